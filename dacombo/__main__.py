@@ -1,0 +1,3 @@
+from dacombo.cli.main import console
+
+console()

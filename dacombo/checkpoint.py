@@ -1,0 +1,161 @@
+"""A model <-> a folder of JSON and safetensors. docs/checkpoints.md gives the format."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from dacombo.adaptation.calibration import Calibration
+from dacombo.adaptation.self_training import Estimates
+from dacombo.config import Settings
+from dacombo.devices import choose_device
+from dacombo.embedding import Embedder
+from dacombo.errors import CheckpointError, DacomboError
+from dacombo.files import draft_of, is_vacant, publish
+from dacombo.model import Model
+from dacombo.network.layers import Network
+from dacombo.text.vocabulary import Vocabulary
+from dacombo.views import VIEWS
+
+FORMAT_VERSION = 1
+MANIFEST, TENSORS = "checkpoint.json", "tensors.safetensors"
+RUN_SUBFOLDER = "checkpoint"
+# Any other section is passed over, so that a later release can add one without a new format.
+_SECTIONS = ("settings", "classes", "vocabulary", "views", "network", "calibration", "assessment")
+
+
+def save(model: Model, folder: Path) -> None:
+    """Write a new folder, or replace one that holds a checkpoint and nothing else."""
+    folder = folder.resolve()
+    replacing = not is_vacant(folder)
+    if replacing and not (
+        folder.is_dir() and {file.name for file in folder.iterdir()} <= {MANIFEST, TENSORS}
+    ):
+        raise DacomboError(f"{folder} exists and is not just a checkpoint; choose another folder")
+    embedder = model.embedder
+    sections = {
+        "settings": asdict(model.settings),
+        "classes": model.classes,
+        "vocabulary": {"usual_coverage": embedder.usual_coverage},
+        "views": {name: view.notes for name, view in embedder.views.items()},
+        "network": {"widths": model.network.concatenation.widths},
+        "calibration": {
+            "source": asdict(model.source_calibration),
+            "target": asdict(model.target_calibration),
+        },
+        "assessment": {
+            "held_out_accuracy": model.held_out_accuracy,
+            "target": model.estimates and asdict(model.estimates),
+            "note": model.note,
+        },
+    }
+    groups = {
+        "vocabulary": {"keys": torch.from_numpy(embedder.vocabulary.keys.view(np.int64))},
+        "network": model.network.state_dict(),
+        "seen": {name: torch.from_numpy(keys) for name, keys in model.seen.items()},
+        **{f"views/{name}": view.tensors for name, view in embedder.views.items()},
+    }
+    tensors = safetensors.torch.save(
+        {
+            f"{group}/{name}": tensor.cpu().contiguous()
+            for group, members in groups.items()
+            for name, tensor in members.items()
+        }
+    )
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "sha256": _checksum(sections, tensors),
+        "sections": sections,
+    }
+    with draft_of(folder) as draft:
+        draft.mkdir()
+        (draft / TENSORS).write_bytes(tensors)
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+        publish(draft, folder, replace=replacing)
+
+
+def find(folder: Path) -> Path:
+    """The checkpoint in a checkpoint's or a run's folder."""
+    for candidate in (folder, folder / RUN_SUBFOLDER):
+        if (candidate / MANIFEST).is_file():
+            return candidate
+    runs = [
+        str(path.parent.parent) for path in sorted(folder.glob(f"[!.]*/{RUN_SUBFOLDER}/{MANIFEST}"))
+    ]
+    hint = f"choose from {', '.join(runs)}" if runs else "give the folder of a run or a saved model"
+    raise CheckpointError(
+        f"no {MANIFEST} in {folder}{'' if folder.exists() else ' (not found)'}; {hint}"
+    )
+
+
+def load(folder: Path, device: str = "auto", encoder: str | None = None) -> Model:
+    """`encoder` is the new place of an encoder's folder that has moved."""
+    folder = find(folder)
+    target = choose_device(device)
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if (version := manifest["format_version"]) > FORMAT_VERSION:
+            raise CheckpointError(
+                f"{folder} has checkpoint format {version}, which is newer than this release's "
+                f"{FORMAT_VERSION}; upgrade dacombo"
+            )
+        sections, tensors = manifest["sections"], (folder / TENSORS).read_bytes()
+        if manifest["sha256"] != _checksum(sections, tensors):
+            raise ValueError("its checksum does not match")
+        if encoder and "encoder" in sections["views"]:
+            sections["views"]["encoder"]["model"] = encoder
+        return _assemble(sections, safetensors.torch.load(tensors), target)
+    except DacomboError:
+        raise
+    except (ValueError, KeyError, TypeError, RuntimeError, FileNotFoundError) as error:
+        raise CheckpointError(
+            f"the checkpoint in {folder} is damaged ({type(error).__name__}: {error}); "
+            "copy it again or train again"
+        ) from error
+
+
+def _assemble(sections: dict[str, Any], tensors: dict[str, Tensor], device: torch.device) -> Model:
+    def group(prefix: str) -> dict[str, Tensor]:
+        return {
+            name.removeprefix(prefix): tensor.to(device)
+            for name, tensor in tensors.items()
+            if name.startswith(prefix)
+        }
+
+    settings = Settings(**sections["settings"]).validated()
+    embedder = Embedder(
+        Vocabulary(tensors["vocabulary/keys"].numpy().view(np.uint64), settings),
+        {
+            name: VIEWS[name](settings, group(f"views/{name}/"), notes)
+            for name, notes in sections["views"].items()
+        },
+        sections["vocabulary"]["usual_coverage"],
+        device,
+    )
+    network = Network(sections["network"]["widths"], len(sections["classes"]), settings).to(device)
+    network.load_state_dict(group("network/"))
+    assessment = sections["assessment"]
+    return Model(
+        settings,
+        sections["classes"],
+        embedder,
+        network,
+        Calibration(**sections["calibration"]["source"]),
+        Calibration(**sections["calibration"]["target"]),
+        assessment["held_out_accuracy"],
+        assessment["target"] and Estimates(**assessment["target"]),
+        assessment["note"],
+        {name: tensors[f"seen/{name}"].numpy() for name in ("source", "pool")},
+    )
+
+
+def _checksum(sections: dict[str, Any], tensors: bytes) -> str:
+    digest = hashlib.sha256(json.dumps([sections[name] for name in _SECTIONS]).encode())
+    digest.update(tensors)
+    return digest.hexdigest()

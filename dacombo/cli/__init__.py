@@ -1,0 +1,1 @@
+"""Arguments and printing. Heavy imports wait until the arguments have been checked."""

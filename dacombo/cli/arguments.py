@@ -1,0 +1,166 @@
+"""The commands' flags."""
+
+import argparse
+from typing import NoReturn
+
+from dacombo import __version__
+from dacombo.config import CHOICES, Settings
+from dacombo.data.columns import Layout
+from dacombo.errors import DacomboError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise DacomboError(f"{message} (see {self.prog} --help)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="dacombo", description="Classify reviews in a domain that has no labels.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name != "train":
+            subparser.add_argument("run", help="a run's folder or a saved model")
+        if name not in ("train", "report"):
+            subparser.add_argument("--device", default="auto", help="auto, cpu or cuda")
+            subparser.add_argument(
+                "--encoder", metavar="FOLDER", help="where the model's encoder has moved to"
+            )
+        return subparser
+
+    _add_training(command("train", "train on a benchmark pair or on your own files"))
+
+    add = (
+        predict := command("predict", "add a prediction and a confidence to every row")
+    ).add_argument
+    add("files", nargs="*", metavar="FILE", help="default: standard input")
+    add("--text", action="append", help="a review to score instead of files; may be repeated")
+    add(
+        "--output", metavar="PATH", help="a file, or a folder for several; default: standard output"
+    )
+    add(
+        "--min-confidence",
+        type=float,
+        default=0.0,
+        metavar="P",
+        help="leave less certain rows undecided",
+    )
+    add(
+        "--verbatim",
+        action="store_true",
+        help="in CSV, put no apostrophe before text like a formula",
+    )
+    _add_layout(predict, with_labels=False)
+    _add_jobs(predict)
+
+    evaluate = command("evaluate", "score a model against a labelled file")
+    evaluate.add_argument("file")
+    evaluate.add_argument(
+        "--source-domain", action="store_true", help="leave out the correction for the target"
+    )
+    _add_layout(evaluate)
+
+    explain = command("explain", "show the terms and views behind a prediction")
+    explain.add_argument("--text", help="default: standard input")
+    explain.add_argument("--top", type=int, default=10, metavar="N", help="how many terms")
+    for subparser in (evaluate, explain):
+        subparser.add_argument("--json", action="store_true", help="print JSON")
+
+    report = command("report", "write a run's results as one HTML page")
+    report.add_argument("--output", metavar="FILE", help="default: report.html in the run's folder")
+    return parser
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("a benchmark").add_argument
+    add("--pair", metavar="SOURCE-TARGET", help="such as books-music, or all")
+    add("--corpus", help="webis (the default), blitzer or sample")
+    add("--language", help="en (the default), de, fr or ja")
+    add(
+        "--data",
+        metavar="DIR",
+        help="the folder that holds the corpus; default: $DACOMBO_DATA, else the cache",
+    )
+    add(
+        "--unlabelled",
+        "--unlabeled",
+        type=int,
+        default=0,
+        metavar="N",
+        help="add N of Webis's extra target reviews",
+    )
+
+    add = parser.add_argument_group("your own files").add_argument
+    add("--source", nargs="+", action="extend", metavar="FILE", help="labelled reviews")
+    add(
+        "--target",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="reviews to adapt to; labels only score",
+    )
+    add("--five-classes", action="store_true", help="keep 1-5 stars as five classes")
+    _add_layout(parser)
+
+    add = parser.add_argument_group("the model (flags override the config)").add_argument
+    switch = argparse.BooleanOptionalAction
+    add("--config", metavar="NAME_OR_FILE", help="default, paper, mlp, english or a TOML file")
+    add(
+        "--head",
+        nargs="+",
+        choices=CHOICES["head"],
+        help=f"default: {Settings.head}; several share their views",
+    )
+    add("--views", nargs="+", choices=CHOICES["views"], help="default: all")
+    add(
+        "--adapt", action=switch, help="learn from the model's own target predictions (the default)"
+    )
+    add(
+        "--target-prior",
+        nargs="+",
+        metavar="CLASS=SHARE",
+        help="the target's class mix, if you know it",
+    )
+    add("--encoder", metavar="NAME_OR_FOLDER", help="add a sentence-transformers model as a view")
+    add("--distill", action=switch, help="use the encoder in training only")
+    add(
+        "--seed",
+        nargs="+",
+        type=int,
+        metavar="N",
+        help=f"default: {Settings.random_state}; several give a run each",
+    )
+    add("--device", help="auto (the default), cpu or cuda")
+
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "--out",
+        metavar="DIR",
+        help="the run's folder, or the parent of several; default: under runs/",
+    )
+    add("--overwrite", action="store_true", help="replace an earlier run of the same name")
+    _add_jobs(parser)
+
+
+def _add_layout(parser: argparse.ArgumentParser, with_labels: bool = True) -> None:
+    add = parser.add_argument_group("reading files").add_argument
+    add("--text-column", metavar="NAME")
+    add("--headline-column", metavar="NAME", help="'' for none")
+    if with_labels:
+        add("--label-column", metavar="NAME")
+    add("--encoding", default=Layout.encoding, help="default: %(default)s")
+
+
+def _add_jobs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("many jobs").add_argument
+    add("--resume", action="store_true", help="skip work that the same command has finished")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster; implies --resume")
+
+
+def layout_of(arguments: argparse.Namespace) -> Layout:
+    label_column = getattr(arguments, "label_column", None)
+    return Layout(
+        arguments.text_column, label_column, arguments.headline_column, arguments.encoding
+    )

@@ -1,0 +1,48 @@
+"""dacombo evaluate"""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from dacombo.cli.arguments import layout_of
+from dacombo.cli.terminal import show, table, tell
+from dacombo.data.exports import read_reviews
+from dacombo.data.labels import label_for_scoring
+from dacombo.devices import check_device
+from dacombo.runs import wording
+
+
+def run(arguments: Namespace) -> None:
+    check_device(arguments.device)
+    reviews = read_reviews(arguments.file, layout_of(arguments), needs_labels=True)
+    from dacombo import checkpoint
+    from dacombo.runs import scores
+
+    model = checkpoint.load(Path(arguments.run), arguments.device, arguments.encoder)
+    reviews = label_for_scoring(reviews, model.classes)
+    probabilities = model.probabilities(reviews.texts, for_source=arguments.source_domain)
+    scored = scores.score(probabilities, scores.label_mass(reviews.labels, model.classes))
+    account = {
+        "role": "test",
+        **reviews.account(**{name: set(keys.tolist()) for name, keys in model.seen.items()}),
+    }
+    transductive = 2 * len(account["in_pool"]) > len(reviews)
+    if arguments.json:
+        show(
+            json.dumps(
+                {**scored, "classes": model.classes, "transductive": transductive, "file": account}
+            )
+        )
+        return
+    tell(*wording.account(account), "")
+    confusion = (
+        [f"truly {label}", *row]
+        for label, row in zip(model.classes, scored["confusion"], strict=True)
+    )
+    show(
+        f"accuracy {wording.with_interval(scored)}, in percent with a 95% interval"
+        + "; transductive" * transductive,
+        f"{wording.beside_majority(scored)}, calibration error {wording.percent(scored['calibration_error'])}",
+        "",
+        *table(["", *(f"predicted {label}" for label in model.classes)], confusion),
+    )

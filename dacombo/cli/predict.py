@@ -1,0 +1,98 @@
+"""dacombo predict"""
+
+import sys
+from argparse import Namespace
+from contextlib import nullcontext
+from pathlib import Path
+
+from dacombo.cli.arguments import layout_of
+from dacombo.cli.terminal import printable, tell
+from dacombo.data.readers import JSON_SUFFIXES, STANDARD_INPUT, existing_file, open_table, suffix_of
+from dacombo.data.table import Table
+from dacombo.devices import check_device
+from dacombo.errors import DacomboError
+from dacombo.runs import wording
+from dacombo.runs.batch import FileJob, Scorer, Scoring, Tally, score_file
+from dacombo.runs.cluster import run_all
+
+
+def run(arguments: Namespace) -> None:
+    if not 0 <= arguments.min_confidence <= 1:
+        raise DacomboError(f"--min-confidence must be from 0 to 1, not {arguments.min_confidence}")
+    if arguments.text and arguments.files:
+        raise DacomboError("give files or --text, not both")
+    check_device(arguments.device)
+    scorer = Scorer(
+        Path(arguments.run).resolve(),
+        layout_of(arguments),
+        arguments.device,
+        arguments.encoder,
+        arguments.min_confidence,
+        arguments.verbatim,
+    )
+    files = [
+        file if file == STANDARD_INPUT else existing_file(file)
+        for file in arguments.files or [STANDARD_INPUT]
+    ]
+    if arguments.output and STANDARD_INPUT not in files:
+        resume = arguments.resume or bool(arguments.scheduler)
+        jobs = [
+            FileJob(scorer, *paths, resume)
+            for paths in zip(files, _outputs(files, arguments.output), strict=True)
+        ]
+        for tally in run_all(score_file, jobs, arguments.scheduler):
+            _tell(tally)
+    elif len(files) > 1 or arguments.scheduler:
+        raise DacomboError("several files, or --scheduler, need named files and --output FOLDER")
+    else:
+        _score_here(scorer, files[0], arguments.text, arguments.output)
+
+
+def _score_here(scorer: Scorer, file: str, texts: list[str] | None, output: str | None) -> None:
+    if not texts and file == STANDARD_INPUT and sys.stdin.isatty():
+        raise DacomboError("give a file, --text '...', or reviews on standard input")
+    typed = Table(["text"], enumerate(([text] for text in texts or []), 1), has_header=False)
+    with nullcontext(typed) if texts else open_table(file, scorer.layout) as table:
+        scoring = Scoring(scorer, table, "--text" if texts else file)
+        if output:
+            scoring.writer.to_file(Path(output), scoring)
+        else:
+            escape = printable if sys.stdout.isatty() else str
+            scoring.writer.delimited(lambda rows: sys.stdout.write(escape(rows)), ",", scoring)
+    if not texts:
+        _tell(scoring.tally)
+
+
+def _outputs(files: list[str], output: str) -> list[Path]:
+    path = Path(output).absolute()
+    if len(files) == 1 and not path.is_dir() and not output.endswith("/"):
+        outputs = [path]
+    elif path.is_file():
+        raise DacomboError(f"with several files, --output is a folder, but {output} is a file")
+    else:
+        written = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
+        outputs = [
+            path / (Path(file).name + ".csv" * (suffix_of(file) not in written)) for file in files
+        ]
+    if len(set(outputs)) < len(outputs):
+        raise DacomboError("two inputs have the same name, so their outputs would too; rename one")
+    inputs = {(found.st_dev, found.st_ino) for found in (Path(file).stat() for file in files)}
+    for path in outputs:
+        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in inputs:
+            raise DacomboError(
+                f"{path} is an input and would be overwritten; choose another --output"
+            )
+    return outputs
+
+
+def _tell(tally: Tally) -> None:
+    name = "standard input" if tally.file == STANDARD_INPUT else Path(tally.file).name
+    if tally.kept:
+        tell(f"{name}: already scored")
+        return
+    parts = [f"{tally.rows:,} rows", f"{tally.rows - tally.blank - tally.undecided:,} predicted"]
+    parts += [f"{tally.undecided:,} undecided"] * bool(tally.undecided)
+    parts += [f"{tally.blank:,} blank ({wording.some_lines(tally.blank_lines)})"] * bool(
+        tally.blank
+    )
+    tell(f"{name}: {', '.join(parts)}", *(f"  {remark}" for remark in tally.remarks))

@@ -1,0 +1,180 @@
+"""Typed settings, and the TOML files that hold them. configs/default.toml explains each one."""
+
+import json
+import math
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from dacombo.errors import DacomboError, check_choice
+
+CHOICES = {
+    "head": ("logistic", "mlp"),
+    "views": ("bow", "doc2vec", "svd"),
+    "tokenizer": ("builtin", "mecab"),
+    "weighting": ("presence", "tfidf"),
+    "doc2vec_trainer": ("torch", "gensim"),
+    "encoder_precision": ("auto", "float32"),
+}
+_RANGES = {
+    "ngrams": (1, 5),
+    "doc2vec_dim": (1, 1024),
+    "svd_dim": (1, 1024),
+    "hidden_units": (1, 256),
+    "penalty": (1e-6, 1e6),
+    "folds": (2, 20),
+    "rounds": (0, 20),
+    "encoder_tokens": (32, 8192),
+    "random_state": (0, 2**32 - 1),
+}
+# What a config file may say of the data, beside the settings.
+DATA_KEYS = ("corpus", "language", "pair")
+
+
+@dataclass(eq=False, repr=False)
+class Settings:
+    head: str = "logistic"
+    views: Sequence[str] = CHOICES["views"]
+    tokenizer: str = "builtin"
+    ngrams: int = 3
+    stems: bool = True
+    weighting: str = "presence"
+    doc2vec_trainer: str = "torch"
+    doc2vec_dim: int = 100
+    svd_dim: int = 50
+    naive_bayes: bool = True
+    scale_blocks: bool = True
+    hidden_units: int = 16
+    penalty: float = 0.15
+    folds: int = 4
+    adapt: bool = True
+    rounds: int = 2
+    target_prior: Sequence[float] | Mapping[Any, float] | None = None
+    encoder: str | None = None
+    encoder_prompt: str | None = None
+    encoder_tokens: int = 256
+    encoder_precision: str = "auto"
+    distill: bool = False
+    device: str = "auto"
+    random_state: int = 0
+
+    def validated(self) -> "Settings":
+        """A checked copy that holds plain Python values only."""
+        values = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        return Settings(**{name: _plain(name, value) for name, value in values.items()})._coherent()
+
+    def _coherent(self) -> "Settings":
+        if not self.views and (self.distill or not self.encoder):
+            raise DacomboError(f"views is empty; choose from {', '.join(CHOICES['views'])}")
+        if self.distill and not (self.encoder and self.adapt):
+            raise DacomboError("distill needs an encoder as its teacher, and adapt turned on")
+        if self.target_prior is not None and not self.adapt:
+            raise DacomboError("target_prior is applied by adaptation, but adapt is turned off")
+        return self
+
+
+def _plain(name: str, value: Any) -> Any:
+    default = getattr(Settings, name)
+    if value is None and default is None:
+        return None
+    if name == "views":
+        chosen = list(value) if isinstance(value, list | tuple) else [value]
+        for view in chosen:
+            check_choice("view", view, CHOICES[name])
+        return tuple(view for view in CHOICES[name] if view in chosen)
+    if name == "target_prior":
+        return _class_mix(value)
+    if name in _RANGES:
+        low, high = _RANGES[name]
+        kind, noun = (Real, "number") if isinstance(default, float) else (Integral, "whole number")
+        if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
+            raise DacomboError(f"{_key(name)} must be a {noun} from {low} to {high}, not {value!r}")
+        return type(default)(value)
+    if isinstance(default, bool):
+        if value not in (True, False):
+            raise DacomboError(f"{name} must be true or false, not {value!r}")
+        return bool(value)
+    if name == "device":
+        value = str(value)
+        kind_of_device = (
+            "cuda" if value.removeprefix("cuda:").isdecimal() and ":" in value else value
+        )
+        check_choice(name, kind_of_device, ("auto", "cpu", "cuda"))
+    elif name in CHOICES:
+        check_choice(name, value, CHOICES[name])
+    elif not isinstance(value, str | Path):
+        raise DacomboError(f"{name} must be text, not {value!r}")
+    return str(value)
+
+
+def _class_mix(value: Any) -> list[float] | dict[str, float]:
+    try:
+        shares = [
+            float(share) for share in (value.values() if isinstance(value, Mapping) else value)
+        ]
+    except (TypeError, ValueError):
+        shares = []
+    if len(shares) < 2 or min(shares) <= 0 or not math.isclose(sum(shares), 1, abs_tol=0.011):
+        raise DacomboError(
+            f"target_prior needs a share above 0 for each class, summing to 1, not {value!r}"
+        )
+    return dict(zip(map(str, value), shares, strict=True)) if isinstance(value, Mapping) else shares
+
+
+def _key(setting: str) -> str:
+    """Files and flags say `seed` where scikit-learn says `random_state`."""
+    return "seed" if setting == "random_state" else setting
+
+
+SETTING_OF_KEY = {_key(field.name): field.name for field in fields(Settings)}
+
+
+def shipped_configs() -> dict[str, Path]:
+    package = Path(__file__).parent
+    # The build copies configs/ into the package; in a checkout it stands beside it.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_config(name_or_path: str) -> dict[str, Any]:
+    shipped = shipped_configs()
+    path = Path(name_or_path)
+    if not path.is_file():
+        if name_or_path not in shipped:
+            raise DacomboError(
+                f"no config file {name_or_path}; give a TOML file or one of {', '.join(shipped)}"
+            )
+        path = shipped[name_or_path]
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise DacomboError(f"{path} is not valid UTF-8 TOML: {error}") from error
+    for key in values:
+        check_choice(f"key in {path}:", key, [*SETTING_OF_KEY, *DATA_KEYS])
+    return values
+
+
+def format_config(settings: Settings, data: Mapping[str, str]) -> str:
+    """TOML that `read_config` reads back."""
+
+    def literal(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return "{" + ", ".join(f"{literal(key)} = {item}" for key, item in value.items()) + "}"
+        return json.dumps(value, ensure_ascii=False)
+
+    values = {**data, **{key: getattr(settings, name) for key, name in SETTING_OF_KEY.items()}}
+    return "".join(f"{key} = {literal(item)}\n" for key, item in values.items() if item is not None)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DACOMBO_CACHE") or user_cache_path("dacombo"))
+
+
+def is_offline() -> bool:
+    return os.environ.get("DACOMBO_OFFLINE", "") not in ("", "0")

@@ -1,0 +1,1 @@
+"""Corpora and users' files -> texts and labels. Nothing here imports torch."""

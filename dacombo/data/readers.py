@@ -1,0 +1,275 @@
+"""Opening a user's file, whatever its format, as a stream of rows."""
+
+import gzip
+import io
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile
+
+from dacombo.data.columns import Layout
+from dacombo.data.delimited import (
+    DELIMITERS,
+    find_header,
+    read_delimited,
+    read_headless,
+    split_line,
+    title_remarks,
+)
+from dacombo.data.labels import looks_like_labels
+from dacombo.data.table import Row, Table, as_text, is_blank
+from dacombo.errors import DacomboError, import_extra
+from dacombo.inputs import MAX_TEXT_CHARACTERS
+
+STANDARD_INPUT = "-"
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_OPENING_LINES = 30
+_MAX_LINE_CHARACTERS = 64 * MAX_TEXT_CHARACTERS
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
+
+
+def suffix_of(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def existing_file(name: str) -> str:
+    """Its absolute path, which holds on a cluster's workers too."""
+    path = Path(name)
+    if path.is_dir() or not path.exists():
+        nearby = [
+            file.name for file in islice(path.parent.glob(f"*{path.suffix}"), 10) if file.is_file()
+        ]
+        hint = (
+            f"; that folder has {', '.join(sorted(nearby))}" if nearby and not path.is_dir() else ""
+        )
+        raise DacomboError(
+            f"{name}: {'a folder, not a' if path.is_dir() else 'no such'} file{hint}"
+        )
+    return str(path.absolute())
+
+
+@contextmanager
+def open_table(name: str, layout: Layout) -> Iterator[Table]:
+    if name != STANDARD_INPUT:
+        existing_file(name)
+    suffix = suffix_of(name)
+    if suffix in (".xls", ".ods", ".numbers", ".zip"):
+        raise DacomboError(f"{name}: {suffix} files are not read; save it as .xlsx or .csv")
+    with ExitStack() as stack:
+        if suffix == ".parquet":
+            yield _read_parquet(name, stack)
+        elif suffix in (".xlsx", ".xlsm"):
+            yield _read_workbook(name, layout, stack)
+        else:
+            yield _read_text(name, suffix, layout, stack)
+
+
+def _lines(name: str, encoding: str, stack: ExitStack) -> Iterator[str]:
+    opener: Any = gzip.open if name.lower().endswith(".gz") else open
+    raw: IO[bytes] = (
+        sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(opener(name, "rb"))
+    )
+    try:
+        # With newline="", only \n and \r end a line, and both arrive as typed.
+        file = io.TextIOWrapper(raw, encoding, newline="")
+        first = file.readline(_MAX_LINE_CHARACTERS).removeprefix("\ufeff")
+        if first.count("\0") > 1 and first.count("\0") * 3 > len(first):
+            raise UnicodeError("it is full of NUL bytes")
+        for line in chain(
+            [first] * bool(first), iter(lambda: file.readline(_MAX_LINE_CHARACTERS), "")
+        ):
+            if len(line) == _MAX_LINE_CHARACTERS:
+                raise DacomboError(f"{name} has a line past the limit of {len(line):,} characters")
+            yield line
+    except LookupError as error:
+        raise DacomboError(f"--encoding: {error}; try utf-8, utf-16, cp1252 or cp932") from error
+    except UnicodeError as error:
+        raise DacomboError(
+            f"{name} is not {encoding} text ({getattr(error, 'reason', error)}); "
+            "name its encoding with --encoding, such as cp1252, cp932 or utf-16"
+        ) from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise DacomboError(f"{name} is not a whole gzip file: {error}") from error
+
+
+def _read_text(name: str, suffix: str, layout: Layout, stack: ExitStack) -> Table:
+    rest = _lines(name, layout.encoding, stack)
+    opening = list(islice(rest, _OPENING_LINES))
+    lines = chain(opening, rest)
+    filled = [line.rstrip("\r\n") for line in opening if line.strip()]
+    if not opening:
+        raise DacomboError(f"{name} is empty")
+    if suffix in JSON_SUFFIXES or (filled and re.match(r'\s*\{\s*"', filled[0])):
+        return _read_json(name, lines, rereadable=Path(name).is_file(), encoding=layout.encoding)
+    if filled and _FASTTEXT_LABEL.match(filled[0].lstrip()):
+        return Table(["label", "text"], _fasttext_rows(lines), has_header=False)
+
+    is_table = suffix in (".csv", ".tsv", ".tab", ".psv")
+    headers = []
+    for delimiter in sorted(DELIMITERS, key=lambda mark: mark != "\t" or suffix != ".tsv"):
+        rows = [split_line(line, delimiter) for line in opening]
+        header = find_header(rows, layout)
+        # Among plain lines, a later "text" or "review" between commas is part of a review.
+        if header is not None and (
+            is_table or header == 0 or (delimiter == "\t" and len(rows[header]) > 1)
+        ):
+            headers.append((len(rows[header]), header, delimiter))
+    if headers:
+        _, header, delimiter = max(headers, key=lambda found: found[0])
+        return read_delimited(lines, header, delimiter, name)
+
+    if columns := _headless_columns(filled):
+        if is_table:
+            return read_headless(lines, columns, name)
+        return Table(
+            columns, _tabbed_rows(lines, label_first=columns[0] == "label"), has_header=False
+        )
+    if filled and (is_table or all("\t" in line.strip() for line in filled)):
+        # No column is recognised: whoever looks for one will list these.
+        delimiter = max(DELIMITERS, key=lambda mark: min(line.count(mark) for line in filled[:3]))
+        return read_delimited(lines, 0, delimiter, name)
+    rows_of_one = ((number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
+    return Table(["text"], rows_of_one, has_header=False)
+
+
+def _headless_columns(lines: list[str]) -> list[str] | None:
+    tabbed = [line.split("\t") for line in lines if "\t" in line]
+    if len(tabbed) * 2 > len(lines):
+        if looks_like_labels([cells[-1] for cells in tabbed]):
+            return ["text", "label"]
+        if looks_like_labels([cells[0] for cells in tabbed]):
+            return ["label", "text"]
+    return None
+
+
+def _tabbed_rows(lines: Iterable[str], label_first: bool) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            line = line.rstrip("\r\n")
+            cells = line.split("\t", 1) if label_first else line.rsplit("\t", 1)
+            yield number, cells if len(cells) == 2 else ["", line] if label_first else [line, ""]
+
+
+def _fasttext_rows(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            labels = ",".join(_FASTTEXT_LABEL.findall(line))
+            yield number, [labels, _FASTTEXT_LABEL.sub("", line).rstrip("\r\n")]
+
+
+def _json_records(name: str, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.lstrip().startswith("["):  # one array, perhaps over many lines
+                parsed = list(enumerate(json.loads(line + "".join(lines), strict=False), 1))
+            else:
+                parsed = [(number, json.loads(line, strict=False))] if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            raise DacomboError(f"{name}, line {number}: not a line of JSON ({error})") from error
+        for position, record in parsed:
+            if not isinstance(record, dict):
+                raise DacomboError(
+                    f"{name}, line {position}: expected a JSON object with the text in it"
+                )
+            yield position, record
+
+
+def _read_json(name: str, lines: Iterator[str], rereadable: bool, encoding: str) -> Table:
+    # Any line may bring a new key, so a first pass finds the columns. Only a pipe is held in memory.
+    records: Iterable[tuple[int, dict[str, Any]]] = _json_records(name, lines)
+    records = records if rereadable else list(records)
+    columns = list(dict.fromkeys(key for _, record in records for key in record))
+
+    def rows() -> Iterator[Row]:
+        with ExitStack() as stack:
+            again = _json_records(name, _lines(name, encoding, stack)) if rereadable else records
+            for number, record in again:
+                yield number, [record.get(key) for key in columns]
+
+    return Table(columns, rows())
+
+
+def _read_parquet(name: str, stack: ExitStack) -> Table:
+    import pyarrow
+    import pyarrow.parquet
+
+    @contextmanager
+    def reading() -> Iterator[None]:
+        try:
+            yield
+        except pyarrow.ArrowException as error:
+            raise DacomboError(f"{name} is not a readable Parquet file: {error}") from error
+
+    def rows() -> Iterator[list[Any]]:
+        with reading():
+            for batch in file.iter_batches(4096):
+                yield from map(
+                    list, zip(*(column.to_pylist() for column in batch.columns), strict=True)
+                )
+
+    with reading():
+        file = stack.enter_context(
+            pyarrow.parquet.ParquetFile(name, pre_buffer=False, buffer_size=1 << 20)
+        )
+    return Table(file.schema_arrow.names, enumerate(rows(), 1), schema=file.schema_arrow)
+
+
+def _read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
+    try:
+        workbook = import_extra("openpyxl", "xlsx").load_workbook(
+            name, read_only=True, data_only=True
+        )
+    except (BadZipFile, KeyError, SyntaxError) as error:
+        raise DacomboError(f"{name} is not a readable xlsx workbook: {error}") from error
+    stack.callback(workbook.close)
+    headed, unheaded = [], []
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # some programs record too small a size
+        rest = ([_cell_value(cell) for cell in row] for row in sheet.iter_rows())
+        opening = list(islice(rest, _OPENING_LINES))
+        header = find_header([list(map(as_text, cells)) for cells in opening], layout)
+        if header is not None:
+            headed.append((sheet.title, header, opening, rest))
+        elif filled := [index for index, cells in enumerate(opening) if not is_blank(cells)]:
+            unheaded.append((sheet.title, filled[0], opening, rest))
+    if len(headed) > 1:
+        titles = ", ".join(found[0] for found in headed)
+        raise DacomboError(
+            f"{name} has reviews on several sheets ({titles}); save each as its own file"
+        )
+    if not headed + unheaded:
+        raise DacomboError(f"{name} is empty")
+    title, header, opening, rest = (headed + unheaded)[0]
+    width = max(map(len, opening))
+
+    def rows() -> Iterator[Row]:
+        for number, cells in enumerate(chain(opening[header + 1 :], rest), header + 2):
+            if not is_blank(cells[width:]):
+                raise DacomboError(
+                    f"{name}, row {number}: a value stands in a column with no header"
+                )
+            if width == 1 or not is_blank(cells):
+                yield number, (cells + [None] * width)[:width]
+
+    remarks = title_remarks(header) + [f"only the sheet {title!r} was read"] * (
+        len(headed + unheaded) > 1
+    )
+    return Table(
+        [as_text(cell) for cell in (opening[header] + [None] * width)[:width]],
+        rows(),
+        remarks=remarks,
+    )
+
+
+def _cell_value(cell: Any) -> Any:
+    if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(cell.value).zfill(len(cell.number_format))  # an id shown as 007
+    if isinstance(cell.value, str):  # the format spells control characters as _x000D_
+        return re.sub("_x(00[015][0-9A-F])_", lambda code: chr(int(code[1], 16)), cell.value)
+    return cell.value

@@ -1,0 +1,57 @@
+"""Texts with their labels, and the account of how a file's rows became them."""
+
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from dacombo.inputs import identity
+
+
+@dataclass
+class Reviews:
+    name: str
+    texts: list[str] = field(default_factory=list)
+    labels: list[str | None] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # where each text starts in its file
+    label_column: str | None = None
+    left_out: dict[str, list[int]] = field(default_factory=partial(defaultdict, list))
+    remarks: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def add(self, text: str, label: str | None, line: int) -> None:
+        if not text.strip():
+            self.left_out["blank text"].append(line)
+            return
+        self.texts.append(text)
+        self.labels.append(label)
+        self.lines.append(line)
+
+    def account(
+        self, source: Set[int] = frozenset(), pool: Set[int] = frozenset()
+    ) -> dict[str, Any]:
+        """Rows read, used and left out, and the lines whose texts a model was trained on."""
+        keys = list(zip(self.lines, map(identity, self.texts), strict=True))
+        first_lines = {key: line for line, key in reversed(keys)}
+        return {
+            "file": self.name,
+            "read": len(self) + sum(map(len, self.left_out.values())),
+            "used": len(self),
+            "left_out": dict(self.left_out),
+            "repeated": [line for line, key in keys if first_lines[key] != line],
+            "in_source": [line for line, key in keys if key in source],
+            "in_pool": [line for line, key in keys if key in pool],
+            "remarks": self.remarks,
+        }
+
+
+def with_headline(headline: str, body: str) -> str:
+    """The headline, if there is one, on a first line, and the body on one more."""
+    return "\n".join(part for part in (_one_line(headline), _one_line(body)) if part)
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\r", " ").replace("\n", " ").strip()

@@ -1,0 +1,64 @@
+"""Stage one: texts -> the blocks of every view, without any label."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from dacombo.adaptation.calibration import Floats
+from dacombo.config import Settings
+from dacombo.devices import choose_device
+from dacombo.errors import DacomboError
+from dacombo.sparse import Blocks
+from dacombo.text.vocabulary import Documents, Vocabulary, least_spread
+from dacombo.views import VIEWS, Pretrained, View
+
+# A text's share of known words, over the usual share: from foreign to fully familiar.
+_FAMILIARITY_RAMP = (0.5, 0.75)
+_LEAST_FAMILIARITY = 1e-3  # not zero, so that the likeliest class stays the likeliest
+
+
+@dataclass(frozen=True)
+class Embedded:
+    blocks: Blocks
+    familiarity: Floats  # (texts,): near 0 where the model knows next to none of the words
+
+
+@dataclass(frozen=True)
+class Embedder:
+    vocabulary: Vocabulary
+    views: dict[str, View]
+    usual_coverage: float  # the share of known words in a new text of the training domains
+    device: torch.device
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], settings: Settings) -> tuple["Embedder", Blocks]:
+        device = choose_device(settings.device)
+        vocabulary, documents = Vocabulary.fit(texts, settings, device)
+        if not vocabulary.first_sign:
+            raise DacomboError("the texts have no word in common, so there is nothing to learn")
+        views, blocks = {}, {}
+        for name in [*settings.views, *([Pretrained.name] if settings.encoder else [])]:
+            views[name], blocks[name] = VIEWS[name].fit(documents, settings)
+        return cls(vocabulary, views, _usual_coverage(vocabulary, documents), device), blocks
+
+    def only(self, names: Collection[str]) -> "Embedder":
+        return replace(self, views={name: self.views[name] for name in names})
+
+    def embed(self, texts: Sequence[str], in_training: bool = False) -> Embedded:
+        documents = self.vocabulary.read(texts, self.device, in_training)
+        known, distinct = documents.word_counts.T
+        # One made-up ordinary word keeps a typo from making a two-word text foreign.
+        coverage = (known + self.usual_coverage * (known > 0)) / (distinct + 1)
+        return Embedded(
+            {name: view.embed(documents) for name, view in self.views.items()},
+            np.interp(coverage / self.usual_coverage, _FAMILIARITY_RAMP, (_LEAST_FAMILIARITY, 1)),
+        )
+
+
+def _usual_coverage(vocabulary: Vocabulary, documents: Documents) -> float:
+    """Had a text been left out, its words would be known if enough other texts have them."""
+    spread = torch.bincount(documents.words.columns)[: vocabulary.first_sign]
+    known = int(spread[spread > least_spread(len(documents))].sum())
+    return (known + 1) / (int(documents.word_counts[:, 1].sum()) + 1)

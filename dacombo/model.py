@@ -1,0 +1,46 @@
+"""A fitted model: everything between a raw text and its probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacombo.adaptation.calibration import Calibration, Floats
+from dacombo.adaptation.self_training import Estimates
+from dacombo.config import Settings
+from dacombo.embedding import Embedded, Embedder
+from dacombo.inputs import batches
+from dacombo.network.layers import Network
+
+# The identities of the "source" and "pool" texts, so that a score on them can be marked.
+Seen = dict[str, NDArray[np.int64]]
+
+
+@dataclass(frozen=True)
+class Model:
+    """Nothing changes after the fit, so threads can share one."""
+
+    settings: Settings
+    classes: list[Any]
+    embedder: Embedder
+    network: Network
+    source_calibration: Calibration
+    target_calibration: Calibration  # adds the correction for the target's offset and class mix
+    held_out_accuracy: float  # on source rows, by cross-validation
+    estimates: Estimates | None
+    note: str | None  # why adaptation did less than was asked for
+    seen: Seen
+    held_out_probabilities: Floats | None = None  # of the source's rows; not saved
+
+    def probabilities(self, texts: Sequence[str], for_source: bool = False) -> Floats:
+        return np.concatenate(
+            [self.score(self.embedder.embed(batch), for_source) for batch in batches(texts)]
+        )
+
+    def score(self, embedded: Embedded, for_source: bool = False) -> Floats:
+        calibration = self.source_calibration if for_source else self.target_calibration
+        shares = calibration(self.network(embedded.blocks).cpu().numpy().astype(np.float64))
+        even = 1 / len(self.classes)
+        return even + embedded.familiarity[:, None] * (shares - even)

@@ -1,0 +1,1 @@
+"""The network over the views, and the one supervised fit that trains it."""

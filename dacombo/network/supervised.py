@@ -1,0 +1,85 @@
+"""The one supervised fit. It owns all that depends on labels: term scales, block scales, the head."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from dacombo.config import Settings
+from dacombo.network.layers import Network
+from dacombo.network.naive_bayes import NaiveBayes
+from dacombo.network.solver import minimise
+from dacombo.sparse import Block, Blocks, SparseRows
+
+_EVIDENCE_SCALE = 0.1
+# Receives the step, the mean loss, and the network as it then stands.
+StepObserver = Callable[[int, float, Network], None]
+
+
+class _Inputs:
+    """A block as the solver sees it, X, and the way from X's weights back to the block's own."""
+
+    def __init__(self, block: Block, mass: Tensor, scale: float, naive_bayes: bool) -> None:
+        self.block, self.scale = block, scale
+        self.counted = None
+        if naive_bayes and isinstance(block, SparseRows):
+            # X = [block * term scales : held-out naive-Bayes scores]
+            self.counted = NaiveBayes(block, mass)
+            self.squared_scales = self.counted.term_scales().square()
+            self.evidence = self.counted.held_out_scores() * _EVIDENCE_SCALE
+
+    def kernel(self, coefficients: Tensor) -> Tensor:
+        """X X' A."""
+        products = self.block @ self._term_weights(coefficients)
+        if self.counted:
+            products.addmm_(self.evidence, self.evidence.T @ coefficients, alpha=self.scale)
+        return products * self.scale
+
+    def weights(self, coefficients: Tensor) -> Tensor:
+        """X' A. The naive-Bayes parts are linear in the block, so they fold into its weights."""
+        weights = self._term_weights(coefficients)
+        if self.counted:
+            by_evidence = self.evidence.T @ coefficients * (_EVIDENCE_SCALE * self.scale)
+            weights.addmm_(self.counted.log_ratios, by_evidence)
+        return weights
+
+    def _term_weights(self, coefficients: Tensor) -> Tensor:
+        weights = self.block.T @ (coefficients * self.scale)
+        return weights.mul_(self.squared_scales) if self.counted else weights
+
+
+def fit_network(
+    blocks: Blocks,
+    mass: Tensor,
+    scales: dict[str, float],
+    settings: Settings,
+    observer: StepObserver | None = None,
+) -> Network:
+    """Train on `mass`, (documents, classes): soft labels times row weights.
+
+    A row without mass has no say, which is how folds hold rows out.
+    """
+    inputs = [
+        _Inputs(blocks[name], mass, scale, settings.naive_bayes) for name, scale in scales.items()
+    ]
+    network = Network({name: blocks[name].shape[1] for name in scales}, mass.shape[1], settings)
+    network.concatenation.scales.copy_(torch.tensor(list(scales.values())))
+    generator = torch.Generator().manual_seed(settings.random_state)
+    noise = network.head.initialise(generator)
+    head = network.to(mass.device).head
+    start = torch.randn(len(mass), len(head.bias), generator=generator).to(mass.device)
+    start *= noise * mass.any(1, keepdim=True)
+
+    def kernel(coefficients: Tensor) -> Tensor:
+        return torch.stack([part.kernel(coefficients) for part in inputs]).sum(0)
+
+    def settle(coefficients: Tensor) -> Network:
+        head.weight = torch.cat([part.weights(coefficients) for part in inputs])
+        return network
+
+    for step, (loss, coefficients) in enumerate(
+        minimise(head, kernel, start, mass, settings.penalty)
+    ):
+        if observer:
+            observer(step, loss / float(mass.sum()), settle(coefficients))
+    return settle(coefficients)

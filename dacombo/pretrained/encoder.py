@@ -1,0 +1,137 @@
+"""Texts -> sentence vectors, in batches by length and at the precision the hardware is best at."""
+
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dacombo.errors import DacomboError, import_extra
+from dacombo.pretrained import int8
+from dacombo.pretrained.cache import Vectors
+
+_OPENING_SHARE = 3 / 8  # of a long review's token budget; the rest goes to its ending
+_BATCH_TOKENS = {"cpu": 384, "cuda": 32768}  # a core's cache holds little more
+_SPECIAL_TOKENS = 4
+
+
+class SentenceEncoder:
+    def __init__(
+        self,
+        folder: Path,
+        device: torch.device,
+        max_tokens: int,
+        precision: str = "auto",
+        prompt: str | None = None,
+    ) -> None:
+        self.device = device
+        self.precision = _fastest_precision(device) if precision == "auto" else precision
+        self.model = _load(folder, device, self.precision)
+        self.prompt = _own_prompt(self.model, folder) if prompt is None else prompt
+        # A private copy, as transformers switches truncation on and off in the model's own.
+        backend = getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer)
+        self.tokenizer = type(backend).from_str(backend.to_str())
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        limit = min(max_tokens, self.model.max_seq_length or max_tokens)
+        self.budget = limit - len(self.tokenizer.encode(self.prompt)) - _SPECIAL_TOKENS
+        self.width: int = self.model.get_embedding_dimension()
+        self._tokenising = threading.Lock()
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Unit vectors, by text."""
+        shortened = {text: self.shorten(text) for text in texts}
+        batches = list(self._batches(shortened))
+
+        def forward(batch: list[str]) -> Any:
+            with self._tokenising:
+                features = self.model.preprocess([shortened[t] for t in batch], prompt=self.prompt)
+            features = {
+                key: value.to(self.device) if torch.is_tensor(value) else value
+                for key, value in features.items()
+            }
+            with torch.inference_mode():
+                vectors = self.model(features)["sentence_embedding"].float()
+                return torch.nn.functional.normalize(vectors).cpu().numpy()
+
+        cores = torch.get_num_threads()
+        if self.device.type == "cpu" and len(batches) > 1:
+            # A batch for each core beats all cores on each batch by a quarter.
+            pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+            try:
+                results = list(pool.map(forward, batches))
+            finally:
+                pool.shutdown(cancel_futures=True)
+                torch.set_num_threads(cores)
+        else:
+            results = [forward(batch) for batch in batches]
+        return {
+            text: vector
+            for batch, vectors in zip(batches, results, strict=True)
+            for text, vector in zip(batch, vectors, strict=True)
+        }
+
+    def shorten(self, text: str) -> str:
+        """Cut the middle out of a long review: its verdict is usually at one of the ends."""
+        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+        if len(offsets) <= self.budget:
+            return text
+        opening = int(self.budget * _OPENING_SHARE)
+        return f"{text[: offsets[opening][0]]} {text[offsets[opening - self.budget][0] :]}"
+
+    def _batches(self, shortened: dict[str, str]) -> Iterator[list[str]]:
+        # On a CPU only texts of one length share a batch. Padding changes the last bits of a sum,
+        # and int8 rounding would magnify that.
+        step = 1 if self.device.type == "cpu" else 32
+        lengths = {
+            text: -(-len(self.tokenizer.encode(self.prompt + short)) // step) * step
+            for text, short in shortened.items()
+        }
+        longest_first = sorted(lengths, key=lengths.__getitem__, reverse=True)
+        for length, group in groupby(longest_first, key=lengths.__getitem__):
+            texts = list(group)
+            size = max(1, _BATCH_TOKENS[self.device.type] // max(length, 1))
+            yield from (texts[start : start + size] for start in range(0, len(texts), size))
+
+
+def _fastest_precision(device: torch.device) -> str:
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported() else "float32"
+    return "int8" if int8.is_supported() else "float32"
+
+
+def _load(folder: Path, device: torch.device, precision: str) -> Any:
+    library = import_extra("sentence_transformers", "encoder")
+    import_extra("transformers", "encoder").logging.disable_progress_bar()
+    try:
+        model = library.SentenceTransformer(
+            str(folder),
+            device=str(device),
+            trust_remote_code=False,
+            local_files_only=True,
+            model_kwargs={"use_safetensors": True},
+        ).eval()
+    except Exception as error:  # a broken model can fail anywhere in three libraries
+        raise DacomboError(
+            f"cannot load {folder} as a sentence-transformers model with safetensors weights "
+            f"and no code of its own: {str(error).partition(chr(10))[0]}"
+        ) from error
+    model.to(torch.bfloat16 if precision == "bfloat16" else torch.float32)
+    if precision == "int8":
+        int8.quantise(model)
+    return model
+
+
+def _own_prompt(model: Any, folder: Path) -> str:
+    prompts = {name.lower(): prompt for name, prompt in model.prompts.items() if prompt}
+    for name in ("classification", (model.default_prompt_name or "").lower()):
+        if name in prompts:
+            return str(prompts[name])
+    # The E5 family asks for "query: " on a classifier's input in its model cards alone.
+    if re.search(r"(?<![a-z0-9])e5[-_](small|base|large)", str(folder).lower()):
+        return "query: "
+    return str(prompts.get("query", ""))

@@ -1,0 +1,1 @@
+"""Experiments and batch work on files. Evaluation labels live here and nowhere else."""

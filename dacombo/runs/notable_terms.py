@@ -1,0 +1,47 @@
+"""The terms that a report shows. They are spelt out during the run, while the texts are at hand."""
+
+from typing import Any
+
+import torch
+
+from dacombo.explanation import term_leanings
+from dacombo.model import Model
+from dacombo.sparse import SparseRows
+from dacombo.training import Corpus
+
+_SHOWN = 20
+
+
+def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
+    """Each class's strongest terms, and the target's commonest words that the source lacks."""
+    bags = corpus.blocks["bow"], corpus.source_blocks["bow"]
+    assert isinstance(bags[0], SparseRows) and isinstance(bags[1], SparseRows)
+    spread, in_source = (torch.bincount(bag.columns, minlength=bag.width) for bag in bags)
+    vocabulary = model.embedder.vocabulary
+    counts, order = (spread * (in_source == 0))[: vocabulary.first_sign].sort(
+        descending=True, stable=True
+    )
+    new = order[counts > 0][:_SHOWN].tolist()
+    leanings = term_leanings(model) if "bow" in model.embedder.views else None
+    strongest = (
+        []
+        if leanings is None
+        else leanings.topk(min(_SHOWN, len(leanings)), dim=0).indices.T.tolist()
+    )
+    columns = [*new, *(column for group in strongest for column in group)]
+    names = dict(zip(columns, vocabulary.spell(columns, corpus.texts[::-1]), strict=True))
+
+    def describe(column: int) -> dict[str, Any]:
+        entry: dict[str, Any] = {"term": names[column], "texts": int(spread[column])}
+        if leanings is not None:
+            weight, leaning = leanings[column].max(0)
+            entry |= {"class": model.classes[leaning], "weight": float(weight)}
+        return entry
+
+    return {
+        "strongest": {
+            str(label): list(map(describe, group))
+            for label, group in zip(model.classes, strongest, strict=False)
+        },
+        "new_in_target": list(map(describe, new)),
+    }

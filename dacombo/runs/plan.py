@@ -1,0 +1,140 @@
+"""What to train, on which data, into which folders. Cheap to import, so bad usage fails at once."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from dacombo.config import Settings
+from dacombo.data.columns import Layout
+from dacombo.data.corpora import Benchmark
+from dacombo.data.exports import read_reviews
+from dacombo.data.labels import label_for_scoring, label_sources
+from dacombo.data.reviews import Reviews
+from dacombo.errors import DacomboError
+from dacombo.files import is_vacant
+
+METRICS, CONFIG, TERMS = "metrics.json", "config.toml", "terms.json"
+
+
+@dataclass(frozen=True)
+class Task:
+    sources: list[Reviews]
+    pool: list[Reviews]  # only the texts are passed on
+    source_tests: list[Reviews] = field(default_factory=list)
+    target_tests: list[Reviews] = field(default_factory=list)
+    transductive: bool = False  # the target's test texts are the pool's own
+
+
+class Data(Protocol):
+    @property
+    def description(self) -> dict[str, str]:
+        """The corpus, the pair and, for a benchmark, the language."""
+
+    def read(self) -> Task: ...
+
+
+@dataclass(frozen=True)
+class BenchmarkPair:
+    benchmark: Benchmark
+    source: str
+    target: str
+    extra_unlabelled: int = 0
+
+    @property
+    def description(self) -> dict[str, str]:
+        corpus = self.benchmark
+        return {
+            "corpus": corpus.name,
+            "language": corpus.language,
+            "pair": f"{self.source}-{self.target}",
+        }
+
+    def read(self) -> Task:
+        read = self.benchmark.read
+        sources, pool = [read(self.source, "train")], [read(self.target, "train")]
+        if self.extra_unlabelled:
+            pool.append(read(self.target, "unlabeled", self.extra_unlabelled))
+        if not self.benchmark.has_test_split:
+            return Task(sources, pool, target_tests=pool, transductive=True)
+        return Task(sources, pool, [read(self.source, "test")], [read(self.target, "test")])
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    sources: list[str]
+    targets: list[str]
+    layout: Layout
+    five_classes: bool = False
+
+    @property
+    def description(self) -> dict[str, str]:
+        source, target = (
+            "+".join(
+                re.sub(r"\W+", "_", Path(file).name.partition(".")[0])[:24] for file in files[:2]
+            )
+            for files in (self.sources, self.targets)
+        )
+        return {"corpus": "files", "pair": f"{source}-{target}" if target else source}
+
+    def read(self) -> Task:
+        # A named column must be in the first source. Other files may use a usual name instead.
+        files = [
+            read_reviews(file, self.layout, True, strict=not index)
+            for index, file in enumerate(self.sources)
+        ]
+        sources = label_sources(files, self.five_classes)
+        pool = [
+            read_reviews(file, self.layout, needs_labels=False, strict=False)
+            for file in self.targets
+        ]
+        classes = sorted({label for source in sources for label in source.labels if label})
+        tests = []
+        for reviews in pool:
+            try:
+                if any(reviews.labels):
+                    tests.append(label_for_scoring(reviews, classes))
+            except DacomboError as error:  # target labels must not so much as stop a fit
+                reviews.remarks.append(f"not scored: {error}")
+        return Task(sources, pool, target_tests=tests, transductive=bool(tests))
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs that differ in their head alone, and so share their views."""
+
+    data: Data
+    runs: list[Run]
+    if_taken: str  # "refuse", "number" or "overwrite"
+    resume: bool = False  # keep a finished run of the same data and settings
+
+    def check_folder(self, folder: Path) -> None:
+        if is_vacant(folder) or self.if_taken == "number":
+            return
+        if not ((folder / METRICS).is_file() and (folder / CONFIG).is_file()):
+            raise DacomboError(f"{folder} exists and is not a run's folder; choose another --out")
+        if self.if_taken == "refuse":
+            raise DacomboError(
+                f"{folder} holds an earlier run; choose another --out, or add --overwrite"
+            )
+
+
+def run_name(data: Data, settings: Settings, config: str | None) -> str:
+    described = data.description
+    encoder = ["distilled" if settings.distill else "encoder"] if settings.encoder else []
+    parts = [
+        "-".join(described[key] for key in ("corpus", "language") if key in described),
+        described["pair"],
+        "+".join([*settings.views, *encoder]),
+        Path(config).stem if config else "",
+        "" if settings.adapt or config else "unadapted",
+        f"seed{settings.random_state}" if settings.random_state else "",
+        settings.head,
+    ]
+    return "_".join(filter(None, parts))

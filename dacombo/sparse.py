@@ -1,0 +1,123 @@
+"""A sparse matrix on any device, with the few operations that the views and the network need."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """Compressed rows. Unlike torch's own CSR tensors, these slice and transpose quickly."""
+
+    offsets: Tensor  # (rows + 1,) int32
+    columns: Tensor  # (entries,) int32
+    values: Tensor  # (entries,) float32
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.width
+
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        # embedding_bag is twice as fast as a CSR product at the widths used here.
+        return torch.nn.functional.embedding_bag(
+            self.columns,
+            dense.contiguous(),
+            self.offsets,
+            mode="sum",
+            per_sample_weights=self.values,
+            include_last_offset=True,
+        )
+
+    def __getitem__(self, rows: slice) -> "SparseRows":
+        start, stop, _ = rows.indices(len(self))
+        offsets = self.offsets[start : stop + 1]
+        entries = slice(int(offsets[0]), int(offsets[-1]))
+        return SparseRows(
+            offsets - offsets[0], self.columns[entries], self.values[entries], self.width
+        )
+
+    def chunks(self, size: int) -> Iterator[tuple[slice, "SparseRows"]]:
+        for start in range(0, max(len(self), 1), size):
+            rows = slice(start, start + size)
+            yield rows, self[rows]
+
+    @cached_property
+    def T(self) -> "SparseRows":
+        from scipy.sparse import csr_array  # six times as fast as torch at this; training only
+
+        parts = tuple(part.cpu().numpy() for part in (self.values, self.columns, self.offsets))
+        flipped = csr_array(parts, shape=self.shape).tocsc()
+        return SparseRows(
+            torch.from_numpy(flipped.indptr).int(),
+            torch.from_numpy(flipped.indices).int(),
+            torch.from_numpy(flipped.data),
+            len(self),
+        ).to(self.device)
+
+    def to(self, device: torch.device) -> "SparseRows":
+        return SparseRows(
+            self.offsets.to(device), self.columns.to(device), self.values.to(device), self.width
+        )
+
+    def with_values(self, values: Tensor) -> "SparseRows":
+        return replace(self, values=values)
+
+    def by_row(self, per_row: Tensor) -> Tensor:
+        """For each entry, its row's value."""
+        rows = torch.repeat_interleave(self.offsets.diff(), output_size=len(self.values))
+        return per_row.index_select(0, rows)
+
+    def by_column(self, per_column: Tensor) -> Tensor:
+        """For each entry, its column's value."""
+        return per_column.index_select(0, self.columns)
+
+    def row_sums(self) -> Tensor:
+        return torch.segment_reduce(self.values, "sum", offsets=self.offsets, unsafe=True)
+
+    def column_sums(self) -> Tensor:
+        return self.values.new_zeros(self.width).scatter_add_(0, self.columns, self.values)
+
+    def unit_rows(self) -> "SparseRows":
+        norms = self.with_values(self.values.square()).row_sums().sqrt().clamp_min(1e-12)
+        return self.with_values(self.values / self.by_row(norms))
+
+    def csr(self) -> Tensor:
+        return torch.sparse_csr_tensor(
+            self.offsets,
+            self.columns,
+            self.values,
+            self.shape,
+            device=self.device,
+            check_invariants=False,
+        )
+
+    @staticmethod
+    def stack(parts: Sequence["SparseRows"]) -> "SparseRows":
+        if len(parts) == 1:
+            return parts[0]
+        lengths = [parts[0].offsets[:1], *(part.offsets.diff() for part in parts)]
+        return SparseRows(
+            torch.cat(lengths).cumsum(0, dtype=torch.int32),
+            torch.cat([part.columns for part in parts]),
+            torch.cat([part.values for part in parts]),
+            parts[0].width,
+        )
+
+
+# One view of some documents, a row each; and all their views, by name.
+Block = Tensor | SparseRows
+Blocks = dict[str, Block]

@@ -1,0 +1,1 @@
+"""Texts -> tokens -> terms -> count matrices, once for all views."""

@@ -1,0 +1,164 @@
+"""The three stages, for the estimator and for runs alike: views, supervised fit, adaptation."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from dacombo.adaptation.calibration import Floats
+from dacombo.adaptation.folds import Learner, balance
+from dacombo.adaptation.self_training import Adapter, Pool, Round
+from dacombo.config import Settings
+from dacombo.embedding import Embedder
+from dacombo.errors import DacomboError
+from dacombo.inputs import MAX_TRAINING_CHARACTERS, check_classes, identity, is_missing
+from dacombo.model import Model, Seen
+from dacombo.network.block_scales import choose_scales
+from dacombo.network.layers import Network
+from dacombo.sparse import Blocks
+
+logger = logging.getLogger(__name__)
+# Told of a stage ("adaptation" or "training"), its step, some figures and the model so far.
+Observer = Callable[[str, int, dict[str, float], Model], None]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Distinct texts in every view, the source's first. It holds no target label."""
+
+    texts: list[str]
+    classes: list[Any]
+    source_mass: Floats  # (source texts, classes): how often each text came with each label
+    pool: Pool
+    seen: Seen
+    embedder: Embedder
+    blocks: Blocks
+    source_blocks: Blocks
+
+
+def prepare(
+    source_texts: Sequence[str],
+    labels: Sequence[Any],
+    target_texts: Sequence[str],
+    settings: Settings,
+) -> Corpus:
+    """Fit the views. Repeats of a text become one row, so they cannot straddle a fold."""
+    if len(source_texts) != len(labels):
+        raise DacomboError(f"there are {len(source_texts)} texts but {len(labels)} labels")
+    if (size := sum(map(len, [*source_texts, *target_texts]))) > MAX_TRAINING_CHARACTERS:
+        raise DacomboError(
+            f"the texts have {size:,} characters; the limit for training is "
+            f"{MAX_TRAINING_CHARACTERS:,}, so give a sample of the target"
+        )
+    texts: list[str] = []
+    row_of: dict[int, int] = {}
+
+    def row(text: str) -> int:
+        if (found := row_of.setdefault(identity(text), len(texts))) == len(texts):
+            texts.append(text)
+        return found
+
+    labelled = [
+        (row(text), label) for text, label in zip(source_texts, labels, strict=True) if text.strip()
+    ]
+    classes = _classes([label for _, label in labelled])
+    _stated_mix(settings, classes)  # fail before the long work
+    source_mass = np.zeros((len(texts), len(classes)))
+    for (index, label), count in Counter(labelled).items():
+        source_mass[index, classes.index(label)] = count
+    rows = np.array([row(text) for text in target_texts if text.strip()], np.intp)
+    embedder, blocks = Embedder.fit(texts, settings)
+    source_blocks = {name: block[: len(source_mass)] for name, block in blocks.items()}
+    pool = Pool(*np.unique(rows, return_counts=True))
+    keys = np.array(list(row_of), np.int64)
+    seen = {"source": np.sort(keys[: len(source_mass)]), "pool": np.sort(keys[pool.rows])}
+    return Corpus(texts, classes, source_mass, pool, seen, embedder, blocks, source_blocks)
+
+
+def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) -> Model:
+    """Train a head on those of the corpus's views that `settings` names."""
+    light = list(settings.views)
+    fitted = [*light, *(["encoder"] if settings.encoder else [])]
+    embedder = corpus.embedder.only(light if settings.distill else fitted)
+    stated_mix = _stated_mix(settings, corpus.classes)
+    teacher = None
+    if settings.distill:
+        if len(corpus.texts) == len(corpus.source_mass):
+            raise DacomboError("distill needs unlabelled target texts for the encoder to label")
+        teacher = Adapter(learner(corpus, fitted, settings), corpus.pool, stated_mix).run(
+            lambda _: None
+        )
+
+    def model(state: Round, network: Network) -> Model:
+        return Model(
+            settings,
+            corpus.classes,
+            embedder,
+            network,
+            state.source_calibration,
+            state.target_calibration,
+            state.source_accuracy,
+            state.estimates,
+            state.note,
+            corpus.seen,
+            state.source_calibration(state.scores[: len(corpus.source_mass)]),
+        )
+
+    def observe_round(state: Round) -> None:
+        if observer and state.estimates:
+            figures = {
+                "estimated_target_accuracy": state.estimates.accuracy,
+                "estimated_last_class_share": state.estimates.class_mix[-1],
+            }
+            observer("adaptation", state.number, figures, model(state, state.network))
+
+    def observe_step(step: int, loss: float, network: Network) -> None:
+        if observer:
+            observer("training", step, {"loss": loss}, model(last, network))
+
+    student = learner(corpus, list(embedder.views), settings)
+    last = Adapter(student, corpus.pool, stated_mix).run(observe_round, teacher)
+    if last.note:
+        logger.warning("Not adapting beyond the shared views: %s.", last.note)
+    return model(last, student.fit(last.pool_mass, observer=observe_step if observer else None))
+
+
+def learner(corpus: Corpus, views: Sequence[str], settings: Settings) -> Learner:
+    scales = dict.fromkeys(views, 1.0)
+    if settings.scale_blocks:
+        mass = torch.from_numpy(balance(corpus.source_mass)).float().to(corpus.embedder.device)
+        scales = choose_scales({name: corpus.source_blocks[name] for name in views}, mass)
+    return Learner(corpus.blocks, corpus.source_blocks, corpus.source_mass, scales, settings)
+
+
+def _classes(labels: list[Any]) -> list[Any]:
+    if not labels:
+        raise DacomboError("there is no labelled text to train on")
+    if any(map(is_missing, labels)):
+        raise DacomboError("a label is missing (None or NaN); unlabelled texts go in target_texts")
+    kinds = {type(label) for label in labels}
+    if not (kinds == {str} or kinds <= {bool, int, float}):
+        names = ", ".join(sorted(kind.__name__ for kind in kinds))
+        raise DacomboError(f"labels must be all strings or all numbers, one a text, not {names}")
+    classes = sorted(set(labels))
+    if len(classes) < 2:
+        raise DacomboError(f"the labels have one class only, {classes[0]!r}; training needs two")
+    check_classes(classes, "the source")
+    return classes
+
+
+def _stated_mix(settings: Settings, classes: list[Any]) -> Floats | None:
+    stated, names = settings.target_prior, [str(label) for label in classes]
+    if stated is None:
+        return None
+    if len(stated) != len(names) or (isinstance(stated, Mapping) and set(stated) != set(names)):
+        raise DacomboError(
+            f"target_prior needs a share for each of {', '.join(names)}, not {stated}"
+        )
+    shares = np.array([stated[name] for name in names] if isinstance(stated, Mapping) else stated)
+    mix: Floats = shares / shares.sum()
+    return mix
