@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from dacombo.adaptation.assessment import Assessment, Estimates
 from dacombo.adaptation.calibration import Calibration
-from dacombo.adaptation.self_training import Estimates
 from dacombo.config import Settings
 from dacombo.devices import choose_device
 from dacombo.embedding import Embedder
@@ -38,7 +38,7 @@ def save(model: Model, folder: Path) -> None:
         folder.is_dir() and {file.name for file in folder.iterdir()} <= {MANIFEST, TENSORS}
     ):
         raise DacomboError(f"{folder} exists and is not just a checkpoint; choose another folder")
-    embedder = model.embedder
+    embedder, found = model.embedder, model.assessment
     sections = {
         "settings": asdict(model.settings),
         "classes": model.classes,
@@ -46,13 +46,13 @@ def save(model: Model, folder: Path) -> None:
         "views": {name: view.notes for name, view in embedder.views.items()},
         "network": {"widths": model.network.concatenation.widths},
         "calibration": {
-            "source": asdict(model.source_calibration),
-            "target": asdict(model.target_calibration),
+            "source": asdict(found.source_calibration),
+            "target": asdict(found.target_calibration),
         },
         "assessment": {
-            "held_out_accuracy": model.held_out_accuracy,
-            "target": model.estimates and asdict(model.estimates),
-            "note": model.note,
+            "source_accuracy": found.source_accuracy,
+            "target": found.estimates and asdict(found.estimates),
+            "note": found.note,
         },
     }
     groups = {
@@ -140,19 +140,16 @@ def _assemble(sections: dict[str, Any], tensors: dict[str, Tensor], device: torc
     )
     network = Network(sections["network"]["widths"], len(sections["classes"]), settings).to(device)
     network.load_state_dict(group("network/"))
-    assessment = sections["assessment"]
-    return Model(
-        settings,
-        sections["classes"],
-        embedder,
-        network,
-        Calibration(**sections["calibration"]["source"]),
-        Calibration(**sections["calibration"]["target"]),
-        assessment["held_out_accuracy"],
-        assessment["target"] and Estimates(**assessment["target"]),
-        assessment["note"],
-        {name: tensors[f"seen/{name}"].numpy() for name in ("source", "pool")},
+    found, calibrations = sections["assessment"], sections["calibration"]
+    assessment = Assessment(
+        found["source_accuracy"],
+        Calibration(**calibrations["source"]),
+        Calibration(**calibrations["target"]),
+        found["target"] and Estimates(**found["target"]),
+        note=found["note"],
     )
+    seen = {name: tensors[f"seen/{name}"].numpy() for name in ("source", "pool")}
+    return Model(settings, sections["classes"], embedder, network, assessment, seen)
 
 
 def _checksum(sections: dict[str, Any], tensors: bytes) -> str:

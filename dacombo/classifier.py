@@ -1,7 +1,7 @@
 """The scikit-learn estimator."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -89,8 +89,8 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
     def _adopt(self, model: Model) -> Self:
         self.model_ = model
         self.classes_ = np.array(model.classes)
-        self.source_accuracy_ = model.held_out_accuracy
-        estimates = model.estimates
+        self.source_accuracy_ = model.assessment.source_accuracy
+        estimates = model.assessment.estimates
         self.estimated_target_accuracy_ = estimates and estimates.accuracy
         self.estimated_target_accuracy_range_ = estimates and tuple(estimates.accuracy_range)
         self.target_prior_ = estimates and np.array(estimates.class_mix)
@@ -105,6 +105,6 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
 def load(
     folder: str | PathLike[str], device: str = "auto", encoder: str | None = None
 ) -> ComboClassifier:
-    """Open a saved model or a run's folder. `encoder` is where its encoder's folder has moved to."""
+    """Open a saved model or a run's folder. `encoder` is where its encoder has moved to."""
     model = checkpoint.load(Path(folder), device, encoder)
-    return ComboClassifier(**asdict(model.settings) | {"device": device})._adopt(model)
+    return ComboClassifier(**asdict(replace(model.settings, device=device)))._adopt(model)

@@ -93,7 +93,8 @@ def _plain(name: str, value: Any) -> Any:
     if name in _RANGES:
         low, high = _RANGES[name]
         kind, noun = (Real, "number") if isinstance(default, float) else (Integral, "whole number")
-        if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
+        is_number = isinstance(value, kind) and not isinstance(value, bool)
+        if not (is_number and low <= value <= high):
             raise DacomboError(f"{_key(name)} must be a {noun} from {low} to {high}, not {value!r}")
         return type(default)(value)
     if isinstance(default, bool):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
 from dacombo.devices import choose_device
-from dacombo.errors import DacomboError
 from dacombo.sparse import Blocks
 from dacombo.text.vocabulary import Documents, Vocabulary, least_spread
 from dacombo.views import VIEWS, Pretrained, View
@@ -33,15 +33,20 @@ class Embedder:
     device: torch.device
 
     @classmethod
-    def fit(cls, texts: Sequence[str], settings: Settings) -> tuple["Embedder", Blocks]:
+    def fit(
+        cls, texts: Sequence[str], settings: Settings
+    ) -> tuple["Embedder", Blocks, NDArray[np.intp]]:
+        """The embedder, the texts' blocks, and how many distinct words each text has."""
         device = choose_device(settings.device)
         vocabulary, documents = Vocabulary.fit(texts, settings, device)
-        if not vocabulary.first_sign:
-            raise DacomboError("the texts have no word in common, so there is nothing to learn")
         views, blocks = {}, {}
         for name in [*settings.views, *([Pretrained.name] if settings.encoder else [])]:
             views[name], blocks[name] = VIEWS[name].fit(documents, settings)
-        return cls(vocabulary, views, _usual_coverage(vocabulary, documents), device), blocks
+        return (
+            cls(vocabulary, views, _usual_coverage(vocabulary, documents), device),
+            blocks,
+            documents.word_counts[:, 1],
+        )
 
     def only(self, names: Collection[str]) -> "Embedder":
         return replace(self, views={name: self.views[name] for name in names})
@@ -59,6 +64,6 @@ class Embedder:
 
 def _usual_coverage(vocabulary: Vocabulary, documents: Documents) -> float:
     """Had a text been left out, its words would be known if enough other texts have them."""
-    spread = torch.bincount(documents.words.columns)[: vocabulary.first_sign]
+    spread = documents.words.column_spread()[: vocabulary.first_sign]
     known = int(spread[spread > least_spread(len(documents))].sum())
     return (known + 1) / (int(documents.word_counts[:, 1].sum()) + 1)

@@ -42,7 +42,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
         strongest = contributions.abs().argsort(descending=True, stable=True)[:top]
         names = model.embedder.vocabulary.spell(bag.columns[strongest].tolist(), [text])
         terms = list(zip(names, contributions[strongest].tolist(), strict=True))
-    calibration, empty = model.target_calibration, head(torch.zeros_like(parts[:1]))[0]
+    calibration, empty = model.assessment.target_calibration, head(torch.zeros_like(parts[:1]))[0]
     bias = calibration.slope * float(empty[first] - empty[second])
     return Explanation(
         model.classes[first],
@@ -62,7 +62,7 @@ def term_leanings(model: Model) -> Tensor:
         0, :, 0
     ]
     leanings: Tensor = _term_weights(model) @ (slopes - slopes.mean(0)).T
-    return leanings * model.target_calibration.slope
+    return leanings * model.assessment.target_calibration.slope
 
 
 def _term_weights(model: Model) -> Tensor:
@@ -78,4 +78,4 @@ def _mean_gradient(model: Model, products: Tensor, first: int, second: int) -> T
         path = (fractions[:, None] * products).requires_grad_()
         scores = model.network.head(path)
         (gradients,) = torch.autograd.grad((scores[:, first] - scores[:, second]).sum(), path)
-    return gradients.mean(0) * model.target_calibration.slope
+    return gradients.mean(0) * model.assessment.target_calibration.slope

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from dacombo.adaptation.calibration import Calibration, Floats
-from dacombo.adaptation.self_training import Estimates
+from dacombo.adaptation.assessment import Assessment
+from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
 from dacombo.embedding import Embedded, Embedder
 from dacombo.inputs import batches
@@ -26,21 +27,20 @@ class Model:
     classes: list[Any]
     embedder: Embedder
     network: Network
-    source_calibration: Calibration
-    target_calibration: Calibration  # adds the correction for the target's offset and class mix
-    held_out_accuracy: float  # on source rows, by cross-validation
-    estimates: Estimates | None
-    note: str | None  # why adaptation did less than was asked for
+    assessment: Assessment
     seen: Seen
     held_out_probabilities: Floats | None = None  # of the source's rows; not saved
 
+    @torch.inference_mode()
     def probabilities(self, texts: Sequence[str], for_source: bool = False) -> Floats:
         return np.concatenate(
             [self.score(self.embedder.embed(batch), for_source) for batch in batches(texts)]
         )
 
     def score(self, embedded: Embedded, for_source: bool = False) -> Floats:
-        calibration = self.source_calibration if for_source else self.target_calibration
+        """`for_source` leaves out the correction for the target's offset and class mix."""
+        found = self.assessment
+        calibration = found.source_calibration if for_source else found.target_calibration
         shares = calibration(self.network(embedded.blocks).cpu().numpy().astype(np.float64))
         even = 1 / len(self.classes)
         return even + embedded.familiarity[:, None] * (shares - even)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
@@ -21,7 +21,7 @@ class SparseRows:
     width: int
 
     def __len__(self) -> int:
-        return len(self.offsets) - 1
+        return self.offsets.shape[0] - 1
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -32,7 +32,9 @@ class SparseRows:
         return self.values.device
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        # embedding_bag is twice as fast as a CSR product at the widths used here.
+        # A CSR product is twice as fast for one column, and embedding_bag for more.
+        if dense.shape[1] == 1 and len(self) > 1:
+            return torch.mv(self.csr(), dense[:, 0].contiguous())[:, None]
         return torch.nn.functional.embedding_bag(
             self.columns,
             dense.contiguous(),
@@ -44,6 +46,8 @@ class SparseRows:
 
     def __getitem__(self, rows: slice) -> "SparseRows":
         start, stop, _ = rows.indices(len(self))
+        if stop - start == len(self):
+            return self
         offsets = self.offsets[start : stop + 1]
         entries = slice(int(offsets[0]), int(offsets[-1]))
         return SparseRows(
@@ -74,7 +78,7 @@ class SparseRows:
         )
 
     def with_values(self, values: Tensor) -> "SparseRows":
-        return replace(self, values=values)
+        return SparseRows(self.offsets, self.columns, values, self.width)
 
     def by_row(self, per_row: Tensor) -> Tensor:
         """For each entry, its row's value."""
@@ -90,6 +94,10 @@ class SparseRows:
 
     def column_sums(self) -> Tensor:
         return self.values.new_zeros(self.width).scatter_add_(0, self.columns, self.values)
+
+    def column_spread(self) -> Tensor:
+        """In how many rows each column has an entry."""
+        return torch.bincount(self.columns, minlength=self.width)
 
     def unit_rows(self) -> "SparseRows":
         norms = self.with_values(self.values.square()).row_sums().sqrt().clamp_min(1e-12)

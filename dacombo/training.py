@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from dacombo.adaptation.assessment import Pool
 from dacombo.adaptation.calibration import Floats
 from dacombo.adaptation.folds import Learner, balance
-from dacombo.adaptation.self_training import Adapter, Pool, Round
+from dacombo.adaptation.self_training import Adapter, Round
 from dacombo.config import Settings
 from dacombo.embedding import Embedder
 from dacombo.errors import DacomboError
@@ -71,9 +72,10 @@ def prepare(
     for (index, label), count in Counter(labelled).items():
         source_mass[index, classes.index(label)] = count
     rows = np.array([row(text) for text in target_texts if text.strip()], np.intp)
-    embedder, blocks = Embedder.fit(texts, settings)
+    embedder, blocks, words = Embedder.fit(texts, settings)
     source_blocks = {name: block[: len(source_mass)] for name, block in blocks.items()}
-    pool = Pool(*np.unique(rows, return_counts=True))
+    lengths = [np.median(side) for side in (words[: len(source_mass)], words[rows]) if len(side)]
+    pool = Pool(*np.unique(rows, return_counts=True), words_per_text=float(min(lengths)))
     keys = np.array(list(row_of), np.int64)
     seen = {"source": np.sort(keys[: len(source_mass)]), "pool": np.sort(keys[pool.rows])}
     return Corpus(texts, classes, source_mass, pool, seen, embedder, blocks, source_blocks)
@@ -94,25 +96,17 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
         )
 
     def model(state: Round, network: Network) -> Model:
+        source_scores = state.held_out_scores[: len(corpus.source_mass)]
+        held_out = state.assessment.source_calibration(source_scores)
         return Model(
-            settings,
-            corpus.classes,
-            embedder,
-            network,
-            state.source_calibration,
-            state.target_calibration,
-            state.source_accuracy,
-            state.estimates,
-            state.note,
-            corpus.seen,
-            state.source_calibration(state.scores[: len(corpus.source_mass)]),
+            settings, corpus.classes, embedder, network, state.assessment, corpus.seen, held_out
         )
 
     def observe_round(state: Round) -> None:
-        if observer and state.estimates:
+        if observer and (estimates := state.assessment.estimates):
             figures = {
-                "estimated_target_accuracy": state.estimates.accuracy,
-                "estimated_last_class_share": state.estimates.class_mix[-1],
+                "estimated_target_accuracy": estimates.accuracy,
+                "estimated_last_class_share": estimates.class_mix[-1],
             }
             observer("adaptation", state.number, figures, model(state, state.network))
 
@@ -122,8 +116,8 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
 
     student = learner(corpus, list(embedder.views), settings)
     last = Adapter(student, corpus.pool, stated_mix).run(observe_round, teacher)
-    if last.note:
-        logger.warning("Not adapting beyond the shared views: %s.", last.note)
+    if note := last.assessment.note:
+        logger.warning("Not adapting beyond the shared views: %s.", note)
     return model(last, student.fit(last.pool_mass, observer=observe_step if observer else None))
 
 

@@ -1,1 +1,1 @@
-"""Learning from the model's own predictions on the target. No view or head is known here by name."""
+"""Learning from the model's own target predictions. No view or head is known here by name."""

@@ -14,6 +14,11 @@ def softmax(scores: Floats) -> Floats:
     return shares
 
 
+def accuracy(probabilities: Floats, mass: Floats) -> float:
+    """`mass` says how often each row stands with each true class."""
+    return float(np.take_along_axis(mass, probabilities.argmax(1)[:, None], 1).sum() / mass.sum())
+
+
 @dataclass(frozen=True)
 class Calibration:
     """One slope, and a bias for each class that holds its offset and its share."""

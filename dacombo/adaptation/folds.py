@@ -1,5 +1,7 @@
 """Scores that no fit has seen: each row is scored by a network trained without it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -49,13 +51,12 @@ class Learner:
             observer,
         )
 
-    def held_out_scores(self, pool_mass: Floats | None = None) -> tuple[Floats, Network]:
-        """Scores for every row, and the last fold's network."""
-        scores = np.zeros((len(self.folds), self.source_mass.shape[1]))
-        for fold in bar(range(self.settings.folds), "folds"):
+    def fit_folds(self, pool_masses: Sequence[Floats | None]) -> tuple[Floats, Network]:
+        """Every fold's scores for every row, and the last fold's network."""
+        scores = np.zeros((len(pool_masses), len(self.folds), self.source_mass.shape[1]))
+        for fold, pool_mass in enumerate(bar(pool_masses, "folds")):
             network = self.fit(pool_mass, held_out=fold)
-            rows = self.folds == fold
-            scores[rows] = network(self.blocks).cpu().numpy()[rows]
+            scores[fold] = network(self.blocks).cpu().numpy()
         return scores, network
 
 

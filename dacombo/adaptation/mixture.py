@@ -9,21 +9,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dacombo.adaptation.calibration import Calibration, Floats
+from dacombo.adaptation.calibration import Calibration, Floats, softmax
 
 SHARES = np.linspace(0.01, 0.99, 99)  # of the second class
-_SEPARATIONS = np.exp(
-    np.r_[np.linspace(-2.4, -0.8, 9), np.linspace(-0.7, 0.5, 25)]
-)  # over source's
+# The classes' distance in standard deviations, as a multiple of the source's.
+_SEPARATIONS = np.exp(np.r_[np.linspace(-2.4, -0.8, 9), np.linspace(-0.7, 0.5, 25)])
 _BINS = 64
 _SHAPE_AXIS = np.linspace(-8, 8, 129)
-# Spreads measured between the domains of the training files.
-_OFFSET_SPREAD = {False: 0.1, True: 0.25}  # in class gaps; self-training favours the larger class
+
+# Priors, measured between the domains of Webis's train files, before and after self-training.
+_OFFSET_SPREAD = (0.1, 0.25)  # in class gaps
+_FAITHFULNESS = (0.05, 0.08)  # log(separation / stretch): about 0 while the log-odds stay true
 _FAITHFULNESS_SPREAD = 0.1
-_FAITHFULNESS = {False: 0.0, True: -0.1}
 _SEPARATION_SPREAD = 0.3
+_LEAN_LOST = 0.4  # a lopsided source scores off centre, and this much of that fades with the gap
 _SHAPE_DOUBT = 4  # the source's shapes are only roughly the target's, however many rows it has
-_FREEDOM = 15
+_LUMPY_WORDS = 80  # far shorter texts score in lumps around single words, which differ by domain
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,6 @@ class Mixture:
     weights: Floats  # (grid points,): how probable each account of the target is
     mass: Floats  # (grid points, bins, 2): each account's split of the histogram, summing to 1
 
-    @property
-    def mix(self) -> Floats:
-        share = float(self.belief @ SHARES)
-        return np.array([1 - share, share])
-
     def accuracy(self, calibration: Calibration) -> tuple[float, float]:
         """The mean and standard deviation of the accuracy that deciding by `calibration` has."""
         decisions = calibration(self.scores).argmax(1)
@@ -49,13 +45,13 @@ class Mixture:
 
 
 def belief_near(share: float, spread: float) -> Floats:
-    belief: Floats = np.exp(-(((SHARES - np.clip(share, 0.01, 0.99)) / spread) ** 2) / 2)
-    return belief / belief.sum()
+    deviations = (SHARES - np.clip(share, SHARES[0], SHARES[-1])) / spread
+    return softmax(-(deviations[None] ** 2) / 2).ravel()
 
 
 def open_belief(source_share: float) -> Floats:
     """Even odds that the target is mixed like the source, or in any other way."""
-    anything = np.sqrt(SHARES * (1 - SHARES))
+    anything = SHARES * (1 - SHARES)  # overstating a lopsided mix costs more than understating it
     belief: Floats = (belief_near(source_share, 0.025) + anything / anything.sum()) / 2
     return belief
 
@@ -65,6 +61,7 @@ def fit_mixture(
     source_mass: Floats,
     target_scores: Floats,
     belief: Floats,
+    words_per_text: float,
     self_trained: bool,
 ) -> Mixture:
     source, target = (np.diff(scores)[:, 0] for scores in (source_scores, target_scores))
@@ -74,55 +71,50 @@ def fit_mixture(
     spreads = np.array([scores.std() for scores in classes]).clip(1e-3)
     source_gap = means[1] - means[0]
 
-    share, separation = (
-        axis.reshape(-1, 1) for axis in np.meshgrid(SHARES, _SEPARATIONS, indexing="ij")
-    )
-    mix = np.hstack([1 - share, share])  # (grid points, 2)
+    grid = np.meshgrid(SHARES, _SEPARATIONS, indexing="ij")
+    share, separation = (axis.reshape(-1, 1) for axis in grid)  # (grid points, 1)
+    mix = np.hstack([1 - share, share])
     variance = mix @ spreads[:, None] ** 2 + share * (1 - share) * (separation * source_gap) ** 2
     stretch = np.sqrt(max(target.var(), 1e-6) / variance)
     gap = stretch * separation * source_gap
-    centres = target.mean() + gap * (np.arange(2) - share)
+    centres, widths = target.mean() + gap * (np.arange(2) - share), stretch * spreads
 
     counts, edges = np.histogram(target, _BINS)
     bins = (edges[1:] + edges[:-1]) / 2
-    widths = stretch * spreads
-    densities = (
-        np.stack(
-            [
-                np.interp(
-                    (bins - centres[:, [k]]) / widths[:, [k]],
-                    _SHAPE_AXIS,
-                    _shape((classes[k] - means[k]) / spreads[k]),
-                )
-                for k in range(2)
-            ],
-            axis=2,
-        )
-        * (mix / widths)[:, None]
-    )
+    densities = (bins[:, None] - centres[:, None]) / widths[:, None]  # (grid points, bins, 2)
+    for index, scores in enumerate(classes):
+        shape = _shape((scores - means[index]) / spreads[index])
+        densities[..., index] = np.interp(densities[..., index], _SHAPE_AXIS, shape)
+    densities *= (mix / widths)[:, None]
     total = densities.sum(2)
 
-    source_rows = 2 * min(map(len, classes))
+    source_rows = 2 * np.sqrt(len(classes[0]) * len(classes[1]))
     sampling = np.sqrt(1 / len(target) + 1 / source_rows)
-    offset = (centres.mean(1, keepdims=True) - means.mean()) / source_gap
-    # Log-odds that stay true on the target have a separation in step with their stretch.
+    doubt = _SHAPE_DOUBT + (_LUMPY_WORDS / max(words_per_text, 1)) ** 2
+    expected_centre = means.mean() * (1 - _LEAN_LOST * (1 - gap / source_gap))
+    offset = (centres.mean(1, keepdims=True) - expected_centre) / source_gap
     faithfulness = np.log(separation / stretch) - _FAITHFULNESS[self_trained]
     log_weights = (
-        np.log(total) @ counts[:, None] / (1 + _SHAPE_DOUBT * len(target) / min(source_rows, 2000))
+        np.log(total) @ counts[:, None] / (1 + doubt * len(target) / min(source_rows, 2000))
         + _log_prior(offset / np.hypot(_OFFSET_SPREAD[self_trained], 0.7 * sampling))
         + _log_prior(faithfulness / np.hypot(_FAITHFULNESS_SPREAD, 1.5 * sampling))
         + _log_prior(np.log(separation) / _SEPARATION_SPREAD)
-    ).reshape(len(SHARES), -1) + np.log(belief.clip(1e-300))[:, None]
-    weights = np.exp(log_weights - log_weights.max())
-    weights /= weights.sum()
+    ).reshape(len(SHARES), -1)
+    if self_trained:
+        # These scores echo the mix they were trained on. If they may revise it, it runs away.
+        weights = softmax(log_weights) * belief[:, None]
+    else:
+        log_weights += np.log(belief.clip(1e-300))[:, None]
+        weights = softmax(log_weights.reshape(1, -1)).reshape(log_weights.shape)
 
     mass = densities * (counts / counts.sum() / total)[:, :, None]
-    scores = np.stack([-bins, bins], 1) / 2
+    bin_scores = np.stack([-bins, bins], 1) / 2
+    expected_counts = np.tensordot(weights.ravel(), mass, 1) * len(target)
     return Mixture(
         belief=weights.sum(1),
         separation=float(weights.sum(0) @ _SEPARATIONS * source_gap / spreads.mean()),
-        calibration=Calibration.fit(scores, np.tensordot(weights.ravel(), mass, 1) * len(target)),
-        scores=scores,
+        calibration=Calibration.fit(bin_scores, expected_counts),
+        scores=bin_scores,
         weights=weights.ravel(),
         mass=mass,
     )
@@ -138,5 +130,5 @@ def _shape(standardised: Floats) -> Floats:
 
 
 def _log_prior(deviations: Floats) -> Floats:
-    """Student's t, so that a stranger target can overrule it."""
-    return -(_FREEDOM + 1) / 2 * np.log1p(deviations**2 / _FREEDOM)
+    """Student's t with 15 degrees of freedom, so that a stranger target can overrule it."""
+    return -8 * np.log1p(deviations**2 / 15)

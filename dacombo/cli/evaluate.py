@@ -35,14 +35,11 @@ def run(arguments: Namespace) -> None:
         )
         return
     tell(*wording.account(account), "")
-    confusion = (
-        [f"truly {label}", *row]
-        for label, row in zip(model.classes, scored["confusion"], strict=True)
-    )
     show(
         f"accuracy {wording.with_interval(scored)}, in percent with a 95% interval"
         + "; transductive" * transductive,
-        f"{wording.beside_majority(scored)}, calibration error {wording.percent(scored['calibration_error'])}",
+        f"{wording.beside_majority(scored)}, "
+        f"calibration error {wording.percent(scored['calibration_error'])}",
         "",
-        *table(["", *(f"predicted {label}" for label in model.classes)], confusion),
+        *table(*wording.confusion(scored, model.classes)),
     )

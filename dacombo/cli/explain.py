@@ -44,7 +44,8 @@ def run(arguments: Namespace) -> None:
     show(
         f"{found.prediction}, with confidence {found.confidence:.2f}"
         + " (lowered, as the model knows few of these words)" * (found.familiarity < 1),
-        f"Log-odds for {found.prediction} over {found.runner_up}, from {found.bias:+.2f} for an empty text:",
+        f"Log-odds for {found.prediction} over {found.runner_up}, "
+        f"from {found.bias:+.2f} for an empty text:",
         "",
         *table(["view", "log-odds", "share"], views),
         "",

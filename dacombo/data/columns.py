@@ -39,7 +39,7 @@ class Layout:
     encoding: str = "utf-8"
 
     def could_be_header(self, cells: Sequence[str]) -> bool:
-        names = " ".join(_USUAL_NAMES["text"]).split() + [_plain(self.text_column or "text")]
+        names = {*" ".join(_USUAL_NAMES["text"]).split(), _plain(self.text_column or "text")}
         return any(len(cell) < 200 and _plain(cell) in names for cell in cells)
 
 

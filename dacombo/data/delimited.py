@@ -62,9 +62,10 @@ def _rows(
     def parser() -> Iterator[list[str]]:
         return csv.reader(feed(), delimiter=delimiter, strict=True)
 
+    too_many = f"more than the header's {width} fields; put quotes around text with {delimiter!r}"
     records = parser()
     while True:
-        problem = f"it has more than the header's {width} fields; put quotes around text with {delimiter!r} in it"
+        problem = too_many
         try:
             cells = next(records, None)
             if cells is None:
@@ -78,7 +79,9 @@ def _rows(
         except csv.Error as error:
             trusted, problem = False, f"a quote is not closed where it should be ({error})"
             if "field limit" in str(error):
-                problem = f"a field passes the limit of {MAX_TEXT_CHARACTERS:,} characters, or a quote is not closed"
+                problem = (
+                    f"a field or open quote passes the {MAX_TEXT_CHARACTERS:,}-character limit"
+                )
         if not trusted:  # read this one line as typed, and the ones it swallowed again
             returned.extendleft(reversed(taken[1:]))
             del taken[1:]

@@ -79,7 +79,7 @@ def label_for_scoring(file: Reviews, classes: Sequence[Any]) -> Reviews:
     if len(found & own.keys()) > 1:
         return keep_labelled(file, own, "label unknown to the model")
     raise DacomboError(
-        f"{file.name} is labelled {_listed(found)}, but the model's classes are {_listed(set(own))}"
+        f"{file.name} is labelled {_listed(found)}, but the model knows {_listed(set(own))}"
     )
 
 
@@ -105,8 +105,8 @@ def _classes_of(file: Reviews, five_classes: bool) -> dict[str, str]:
                 pair for pair in zip(file.lines, file.labels, strict=True) if pair[1] in odd
             )
             raise DacomboError(
-                f"{file.name}, line {line}: the rating {label!r:.40} is not from 1 to 5; correct or "
-                "blank it, or rename the column to 'label' to make each value a class"
+                f"{file.name}, line {line}: the rating {label!r:.40} is not from 1 to 5; "
+                "correct or blank it, or rename the column to 'label' to make each value a class"
             )
     elif found != stars.keys() or max(stars.values(), default=0) < 4:
         stars = {}
@@ -137,7 +137,8 @@ def _refuse_strays(files: Sequence[Reviews]) -> None:
         for line, label in zip(file.lines, file.labels, strict=True):
             if counts[label] == 1:
                 raise DacomboError(
-                    f"{file.name}, line {line}: no other row has the label {label!r:.40}; correct or blank it"
+                    f"{file.name}, line {line}: no other row has the label {label!r:.40}; "
+                    "correct or blank it"
                 )
 
 

@@ -181,7 +181,7 @@ def _json_records(name: str, lines: Iterator[str]) -> Iterator[tuple[int, dict[s
 
 
 def _read_json(name: str, lines: Iterator[str], rereadable: bool, encoding: str) -> Table:
-    # Any line may bring a new key, so a first pass finds the columns. Only a pipe is held in memory.
+    # Any line may bring a new key, so a first pass finds the columns. Only a pipe stays in memory.
     records: Iterable[tuple[int, dict[str, Any]]] = _json_records(name, lines)
     records = records if rereadable else list(records)
     columns = list(dict.fromkeys(key for _, record in records for key in record))

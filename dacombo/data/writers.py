@@ -48,7 +48,7 @@ class Writer:
                         self.delimited(file.write, "\t" if suffix == ".tsv" else kept, batches)
 
     def delimited(self, write: Callable[[str], object], delimiter: str, batches: Batches) -> None:
-        """The csv module copies a character at a time, which takes a third as long as predicting."""
+        """Not the csv module: it copies a character at a time, at a third of predicting's cost."""
 
         def field(value: Any) -> str:
             text = value if type(value) is str else _flat(value)
@@ -117,7 +117,7 @@ class Writer:
             text = _XLSX_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", _flat(value))
             if len(text) > _XLSX_CELL_CHARACTERS:
                 raise DacomboError(
-                    f"a spreadsheet cell holds {_XLSX_CELL_CHARACTERS:,} characters at most; write .csv instead"
+                    f"a cell holds {_XLSX_CELL_CHARACTERS:,} characters at most; write .csv instead"
                 )
             written = openpyxl.cell.WriteOnlyCell(sheet, text)
             written.data_type = "s"  # never a formula

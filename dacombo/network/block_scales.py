@@ -19,7 +19,8 @@ def choose_scales(blocks: Blocks, mass: Tensor) -> dict[str, float]:
     }
     best = max(strengths.values())
     return {
-        name: (strength / best) ** _POWER * (1 if isinstance(blocks[name], SparseRows) else _DENSE_SCALE)
+        name: (strength / best) ** _POWER
+        * (1 if isinstance(blocks[name], SparseRows) else _DENSE_SCALE)
         for name, strength in strengths.items()
     }
 
@@ -33,7 +34,8 @@ def _held_out_scores(block: Block, mass: Tensor) -> Tensor:
     gram = rows.T @ (rows * weights) + _RIDGE * torch.eye(rows.shape[1], device=rows.device)
     influence = torch.linalg.solve(gram, (rows * weights).T)
     leverage = (rows * influence.T).sum(1, keepdim=True).clamp_max(0.999)
-    return (rows @ (influence @ targets) - leverage * targets) / (1 - leverage)
+    scores: Tensor = (rows @ (influence @ targets) - leverage * targets) / (1 - leverage)
+    return scores
 
 
 def _signal_to_noise(scores: Tensor, mass: Tensor) -> float:

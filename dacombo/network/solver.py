@@ -6,6 +6,7 @@ ordinary inner product of the two W's. The steps are those of plain L-BFGS on W,
 short, and the line search never touches X. (torch.optim also takes a second to import.)
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -29,7 +30,6 @@ def minimise(
     start: Tensor,
     mass: Tensor,
     penalty: float,
-    tolerance: float = _TOLERANCE,
 ) -> Iterator[tuple[float, Tensor]]:
     """Descend on sum(mass * -log softmax) + penalty/2 |W|^2, yielding the loss and A each step.
 
@@ -80,7 +80,7 @@ def minimise(
             evaluate(point)  # float32 resolves no further gain
             break
         point = point + direction
-        small_gains = small_gains + 1 if loss - new_loss <= tolerance * loss else 0
+        small_gains = small_gains + 1 if loss - new_loss <= _TOLERANCE * loss else 0
         loss = new_loss
         if small_gains == 2:
             break
@@ -95,7 +95,7 @@ def _direction(gradient: Tensor, history: deque[tuple[Tensor, Tensor, float]]) -
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
     direction = -gradient
     if not history:
-        return direction / max(_dot(gradient, gradient), 1e-12) ** 0.5
+        return direction / math.sqrt(max(_dot(gradient, gradient), 1e-12))
     weights = []
     for move, change, curvature in reversed(history):
         weights.append(_dot(move, direction) / curvature)

@@ -1,4 +1,4 @@
-"""The one supervised fit. It owns all that depends on labels: term scales, block scales, the head."""
+"""The one supervised fit. Folds, self-training and distillation all call it."""
 
 from collections.abc import Callable
 

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from functools import partial
+from importlib import import_module
+from typing import Any, TypeVar
 
 from dacombo.errors import DacomboError, import_extra
 from dacombo.progress import bar
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 _CONNECT_SECONDS = 5
 
 
@@ -26,10 +29,8 @@ def run_all(
     except (OSError, ValueError) as error:
         raise DacomboError(f"no Dask scheduler answers at {scheduler}: {error}") from error
     with client:
-        futures = [
-            client.submit(_on_worker, work, job, torch.get_num_threads(), pure=False)
-            for job in jobs
-        ]
+        task = partial(_on_worker, work.__module__, work.__name__, torch.get_num_threads())
+        futures = [client.submit(task, job, pure=False) for job in jobs]
         try:
             yield from (future.result() for future in bar(futures, "jobs"))
         except distributed.KilledWorker as error:
@@ -38,9 +39,12 @@ def run_all(
             ) from error
 
 
-def _on_worker(work: Callable[[Job], Result], job: Job, threads: int) -> Result:
+def _on_worker(module: str, function: str, threads: int, job: object) -> Any:
+    # Workers share cores, where spinning threads cost several times the work. torch reads this
+    # on import, which is why the function travels by name.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     import torch
 
     # Dask starts workers on one thread, and the order of a float sum depends on the thread count.
     torch.set_num_threads(min(threads, os.cpu_count() or 1))
-    return work(job)
+    return getattr(import_module(module), function)(job)

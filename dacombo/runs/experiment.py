@@ -3,11 +3,11 @@
 import glob
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dacombo import __version__, checkpoint, training
-from dacombo.adaptation.calibration import Floats
+from dacombo.adaptation.calibration import Floats, accuracy
 from dacombo.config import Settings, format_config
 from dacombo.data.reviews import Reviews
 from dacombo.embedding import Embedded
@@ -44,9 +44,7 @@ class Judge:
 
     def accuracies(self, model: Model) -> dict[str, float]:
         return {
-            side: scores.accuracy(
-                model.score(test.embedded, for_source=side == "source"), test.mass
-            )
+            side: accuracy(model.score(test.embedded, for_source=side == "source"), test.mass)
             for side, test in self.tests.items()
         }
 
@@ -64,7 +62,7 @@ class Judge:
         def observe(stage: str, step: int, figures: dict[str, float], model: Model) -> None:
             accuracies = self.accuracies(model)
             if stage == "training":
-                accuracies.setdefault("source", model.held_out_accuracy)
+                accuracies.setdefault("source", model.assessment.source_accuracy)
                 board.scalars(
                     step,
                     figures | {f"accuracy/{side}": value for side, value in accuracies.items()},
@@ -121,7 +119,7 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
             trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
             board = Board(events, trial, shown | {"language": ""} | described)
             model = training.train(judge.corpus, settings, judge.observer(board))
-        verdict, estimates = judge.verdict(model), model.estimates
+        verdict, estimates = judge.verdict(model), model.assessment.estimates
         metrics = {
             "head": settings.head,
             "seed": settings.random_state,
@@ -130,7 +128,7 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
             "estimated_target_accuracy": estimates and estimates.accuracy,
             "estimated_target_accuracy_range": estimates and estimates.accuracy_range,
             "target_prior": estimates and estimates.class_mix,
-            "note": model.note,
+            "note": model.assessment.note,
             **verdict,
             **common,
         }
@@ -150,10 +148,8 @@ def _baseline(settings: Settings, task: Task) -> Settings:
     """A logistic head on the same bag of words, trained on the source alone."""
     # Where a test file gives the source's figure, folds only calibrate, and two are enough.
     folds = 2 if task.source_tests else settings.folds
-    plain = {"adapt": False, "target_prior": None, "encoder": None, "distill": False}
-    return Settings(
-        **asdict(settings) | plain | {"views": ["bow"], "head": "logistic", "folds": folds}
-    )
+    plain = replace(settings, adapt=False, target_prior=None, encoder=None, distill=False)
+    return replace(plain, views=["bow"], head="logistic", folds=folds)
 
 
 def _accounts(task: Task, corpus: training.Corpus) -> list[dict[str, Any]]:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import torch
-
 from dacombo.explanation import term_leanings
 from dacombo.model import Model
 from dacombo.sparse import SparseRows
@@ -14,9 +12,9 @@ _SHOWN = 20
 
 def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
     """Each class's strongest terms, and the target's commonest words that the source lacks."""
-    bags = corpus.blocks["bow"], corpus.source_blocks["bow"]
-    assert isinstance(bags[0], SparseRows) and isinstance(bags[1], SparseRows)
-    spread, in_source = (torch.bincount(bag.columns, minlength=bag.width) for bag in bags)
+    bag = corpus.blocks["bow"]
+    assert isinstance(bag, SparseRows)
+    spread, in_source = bag.column_spread(), bag[: len(corpus.source_mass)].column_spread()
     vocabulary = model.embedder.vocabulary
     counts, order = (spread * (in_source == 0))[: vocabulary.first_sign].sort(
         descending=True, stable=True

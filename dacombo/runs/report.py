@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from dacombo.files import atomic_file, read_json
 from dacombo.runs import wording
 from dacombo.runs.plan import METRICS, TERMS
 
+_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">"""
 _STYLE = """
 :root { color-scheme: light dark; --ink: #2a6fb0; --rule: #8884 }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
@@ -40,79 +44,67 @@ def write_report(run: Path, output: Path | None = None) -> Path:
 
 
 def _page(name: str, metrics: dict[str, Any], terms: dict[str, Any]) -> str:
-    side = "target" if metrics["target"] else "source"
-    shown, classes = metrics[side], metrics["classes"]
-    where = wording.scored_on(metrics, side)
-    accuracies = [
-        [
-            wording.scored_on(metrics, domain),
-            *(wording.with_interval(figures[domain]) for figures in (metrics, metrics["baseline"])),
-            *(wording.percent(metrics[domain][key]) for key in ("macro_f1", "majority_accuracy")),
-        ]
-        for domain in ("source", "target")
-        if metrics[domain]
-    ]
-    confusion = [
-        [f"truly {label}", *counts]
-        for label, counts in zip(classes, shown["confusion"], strict=True)
-    ]
-    strongest = [
-        _section(
-            f"Strongest terms: {label}",
-            "Log-odds at full weight. A star marks a stem.",
-            _table(
-                ["term", "weight", "texts"],
-                ([e["term"], f"{e['weight']:.2f}", e["texts"]] for e in entries),
-            ),
-        )
-        for label, entries in terms["strongest"].items()
-    ]
-    new = (
-        [e["term"], e["texts"], e.get("class", ""), f"{e.get('weight', 0):.2f}"]
-        for e in terms["new_in_target"]
-    )
     return "\n".join(
         [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">",
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            _HEAD,
             f"<title>{escape(name)}</title><style>{_STYLE}</style><h1>{escape(name)}</h1>",
-            f"<p>{escape(wording.heading(metrics))}; {escape(metrics['head'])} head.</p>",
-            _section(
-                "Accuracy",
-                "In percent, with 95% intervals. The baseline is a bag of words trained on the source alone.",
-                _table(["", "model", "baseline", "macro-F1", "majority class"], accuracies),
-            ),
-            *(f"<p>{escape(line)}</p>" for line in wording.estimates(metrics)),
-            _side_by_side(
-                _section(
-                    "Confusion matrix",
-                    f"Rows of the {where}.",
-                    _table(["", *(f"predicted {label}" for label in classes)], confusion),
-                ),
-                _section(
-                    "Reliability",
-                    f"On the diagonal, confidence equals accuracy. The mean gap is {wording.percent(shown['calibration_error'])} points.",
-                    _reliability(shown["reliability"], 1 / len(classes)),
-                ),
-            ),
-            _side_by_side(*strongest),
-            _section(
-                "Frequent target terms that the source never had",
-                "Any weight they have was learned without labels.",
-                _table(["term", "texts", "leans", "weight"], new),
-            ),
-            _section(
-                "Data",
-                "",
-                "".join(
-                    f"<p>{escape(line)}</p>"
-                    for file in metrics["files"]
-                    for line in wording.account(file)
-                ),
-            ),
+            _paragraphs([f"{wording.heading(metrics)}; {metrics['head']} head."]),
+            _accuracy(metrics),
+            _errors(metrics, "target" if metrics["target"] else "source"),
+            _side_by_side(*starmap(_strongest_terms, terms["strongest"].items())),
+            _new_terms(terms["new_in_target"]),
+            "<h2>Data</h2>",
+            *(_paragraphs(wording.account(file)) for file in metrics["files"]),
         ]
     )
+
+
+def _accuracy(metrics: dict[str, Any]) -> str:
+    rows = [
+        [
+            wording.scored_on(metrics, side),
+            wording.with_interval(metrics[side]),
+            wording.with_interval(metrics["baseline"][side]),
+            wording.percent(metrics[side]["macro_f1"]),
+            wording.percent(metrics[side]["majority_accuracy"]),
+        ]
+        for side in ("source", "target")
+        if metrics[side]
+    ]
+    table = _table(["", "model", "baseline", "macro-F1", "majority class"], rows)
+    about = "In percent, with 95% intervals. The baseline is a source-only bag of words."
+    return _section("Accuracy", about, table + _paragraphs(wording.estimates(metrics)))
+
+
+def _errors(metrics: dict[str, Any], side: str) -> str:
+    scored, classes = metrics[side], metrics["classes"]
+    gap = wording.percent(scored["calibration_error"])
+    about = f"On the diagonal, confidence equals accuracy. The mean gap is {gap} points."
+    confusion = _table(*wording.confusion(scored, classes))
+    return _side_by_side(
+        _section("Confusion matrix", f"On the {wording.scored_on(metrics, side)}.", confusion),
+        _section("Reliability", about, _reliability(scored["reliability"], 1 / len(classes))),
+    )
+
+
+def _strongest_terms(label: str, entries: list[dict[str, Any]]) -> str:
+    rows = ([entry["term"], f"{entry['weight']:.2f}", entry["texts"]] for entry in entries)
+    table = _table(["term", "weight", "texts"], rows)
+    return _section(f"Strongest terms: {label}", "A star marks a stem.", table)
+
+
+def _new_terms(entries: list[dict[str, Any]]) -> str:
+    rows = (
+        [entry["term"], entry["texts"], entry.get("class", ""), f"{entry.get('weight', 0):.2f}"]
+        for entry in entries
+    )
+    table = _table(["term", "texts", "leans", "weight"], rows)
+    about = "Any weight they have was learned without labels."
+    return _section("Frequent target terms that the source never had", about, table)
+
+
+def _paragraphs(lines: list[str]) -> str:
+    return f"<p>{'<br>'.join(map(escape, lines))}</p>"
 
 
 def _section(title: str, explanation: str, content: str) -> str:
@@ -143,7 +135,8 @@ def _reliability(bins: list[dict[str, float]], chance: float) -> str:
     for tenth in range(round(low * 10), 11):
         x, y = place(tenth / 10, tenth / 10)
         parts.append(
-            f'<line x1="45" x2="295" y1="{y}" y2="{y}"/><text x="38" y="{y + 4}" text-anchor="end">{tenth * 10}</text>'
+            f'<line x1="45" x2="295" y1="{y}" y2="{y}"/>'
+            f'<text x="38" y="{y + 4}" text-anchor="end">{tenth * 10}</text>'
             f'<text x="{x}" y="281" text-anchor="middle">{tenth * 10}</text>'
         )
     points = [place(entry["confidence"], entry["accuracy"]) for entry in bins]
@@ -155,5 +148,6 @@ def _reliability(bins: list[dict[str, float]], chance: float) -> str:
     return (
         f'<svg viewBox="0 0 310 305" role="img" aria-label="Reliability diagram">{"".join(parts)}'
         '<text x="170" y="300" text-anchor="middle">confidence, %</text>'
-        '<text transform="translate(11 140) rotate(-90)" text-anchor="middle">accuracy, %</text></svg>'
+        '<text transform="translate(11 140) rotate(-90)" '
+        'text-anchor="middle">accuracy, %</text></svg>'
     )

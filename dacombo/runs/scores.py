@@ -16,10 +16,6 @@ def label_mass(labels: Sequence[str | None], classes: Sequence[Any]) -> Floats:
     return np.eye(len(classes))[[column[label] for label in labels]]
 
 
-def accuracy(probabilities: Floats, mass: Floats) -> float:
-    return float(np.take_along_axis(mass, probabilities.argmax(1)[:, None], 1).sum() / mass.sum())
-
-
 def score(probabilities: Floats, mass: Floats) -> dict[str, Any]:
     """`mass` says how often each row stands with each true class."""
     decided = np.eye(mass.shape[1])[probabilities.argmax(1)]

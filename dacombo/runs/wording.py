@@ -15,7 +15,17 @@ def with_interval(scored: dict[str, Any] | None) -> str:
 
 
 def beside_majority(scored: dict[str, Any]) -> str:
-    return f"macro-F1 {percent(scored['macro_f1'])}, majority class {percent(scored['majority_accuracy'])}"
+    return (
+        f"macro-F1 {percent(scored['macro_f1'])}, "
+        f"majority class {percent(scored['majority_accuracy'])}"
+    )
+
+
+def confusion(scored: dict[str, Any], classes: list[Any]) -> tuple[list[str], list[list[Any]]]:
+    """A table's header and rows."""
+    rows = zip(classes, scored["confusion"], strict=True)
+    header = ["", *(f"predicted {label}" for label in classes)]
+    return header, [[f"truly {label}", *counts] for label, counts in rows]
 
 
 def heading(metrics: dict[str, Any]) -> str:
@@ -34,7 +44,8 @@ def estimates(metrics: dict[str, Any]) -> list[str]:
     if metrics["target_prior"]:
         mix = zip(metrics["classes"], metrics["target_prior"], strict=True)
         lines.append(
-            f"From unlabelled text alone: target accuracy about {percent(metrics['estimated_target_accuracy'])}% "
+            "From unlabelled text alone: "
+            f"target accuracy about {percent(metrics['estimated_target_accuracy'])}% "
             f"(90% range {_span(metrics['estimated_target_accuracy_range'])}); class mix "
             + ", ".join(f"{share:.0%} {label}" for label, share in mix)
         )
@@ -52,7 +63,8 @@ def account(file: dict[str, Any]) -> list[str]:
     }
     name = Path(file["file"]).name if Path(file["file"]).is_absolute() else file["file"]
     return [
-        f"{name} ({file['role']}): {file['read']:,} rows read, {file['used']:,} used, {left_out:,} left out",
+        f"{name} ({file['role']}): {file['read']:,} rows read, "
+        f"{file['used']:,} used, {left_out:,} left out",
         *(f"  {remark}" for remark in file["remarks"]),
         *(
             f"  {len(lines):,} {what}: {some_lines(lines)}"

@@ -140,11 +140,9 @@ def _kind(character: str) -> int:
 
 
 @cache
-def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    ascending, descending = (
-        np.cumprod(np.full(1 << bits, base, np.uint64)) for base in (BASE, pow(BASE, -1, 2**64))
-    )
-    return ascending, descending
+def _powers(bits: int) -> list[Hashes]:
+    bases = BASE, pow(BASE, -1, 2**64)
+    return [np.cumprod(np.full(1 << bits, base, np.uint64), dtype=np.uint64) for base in bases]
 
 
 @cache

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dacombo.config import Settings
+from dacombo.errors import DacomboError
 from dacombo.inputs import batches
 from dacombo.progress import bar
 from dacombo.sparse import SparseRows
@@ -19,7 +20,8 @@ from dacombo.text.tokens import Hashes, tokenize
 
 MAX_TERMS = 1 << 20
 _CHUNK_CHARACTERS = 200_000  # keeps a chunk's arrays in the processor's cache
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Vocabulary:
         self.rule = TermRule(settings.ngrams, settings.stems)
         self.mecab = settings.tokenizer == "mecab"
         self.first_sign, self.first_phrase = np.searchsorted(keys, [SIGN, PHRASE]).tolist()
+        self._kind_starts = np.array([self.first_sign, self.first_phrase], np.int32)
 
     @classmethod
     def fit(
@@ -69,6 +72,8 @@ class Vocabulary:
         starts, spread = _runs(keys)
         keys = np.sort(keys[starts[np.argsort(-spread, kind="stable")[:MAX_TERMS]]])
         vocabulary = cls(keys, settings)
+        if not vocabulary.first_sign:
+            raise DacomboError("the texts have no word in common, so there is nothing to learn")
         parts = _in_threads(vocabulary._look_up, tallies, "counting")
         del tallies
         return vocabulary, _join(texts, parts, device, in_training=True)
@@ -108,34 +113,29 @@ class Vocabulary:
         )
 
     def _look_up(self, tally: _Tally) -> Documents:
-        columns = np.searchsorted(self.keys, tally.keys)
-        known = (
-            self.keys.take(columns, mode="clip") == tally.keys if len(self.keys) else columns < 0
-        )
+        found = np.searchsorted(self.keys, tally.keys)
+        known = self.keys.take(found, mode="clip") == tally.keys
         kept = np.flatnonzero(np.repeat(known, tally.text_counts))
-        columns = np.repeat(columns.astype(np.int32), tally.text_counts).take(kept)
+        columns = np.repeat(found.astype(np.int32), tally.text_counts).take(kept)
         places, repeats = tally.places.take(kept), tally.repeats.take(kept).astype(np.float32)
         rows = places >> 2
-        order = np.argsort(rows, kind="stable")  # a radix sort, which keeps columns ascending
-
-        def count(rows: NDArray[np.uint16]) -> NDArray[np.intp]:
-            return np.bincount(rows, minlength=tally.texts)
+        signs, phrases = np.searchsorted(columns, self._kind_starts)
+        all_words = tally.text_counts[: np.searchsorted(tally.keys, SIGN)].sum()
 
         def matrix(order: NDArray[np.intp], width: int) -> SparseRows:
-            offsets = np.searchsorted(rows.take(order), np.arange(tally.texts + 1, dtype=np.uint16))
-            parts = offsets.astype(np.int32), columns.take(order), repeats.take(order)
-            return SparseRows(*map(torch.from_numpy, parts), width=width)
+            starts = np.searchsorted(rows.take(order), np.arange(tally.texts + 1, dtype=rows.dtype))
+            parts = starts.astype(np.int32), columns.take(order), repeats.take(order)
+            offsets, ordered_columns, counts = map(torch.from_numpy, parts)
+            return SparseRows(offsets, ordered_columns, counts, width)
 
-        word_pairs = tally.text_counts[: np.searchsorted(tally.keys, SIGN)].sum()
-        signs, phrases = np.searchsorted(
-            columns, np.array([self.first_sign, self.first_phrase], "i")
-        )
+        order = np.argsort(rows, kind="stable")  # a radix sort, which keeps columns ascending
+        word_rows = rows[:signs], tally.places[:all_words] >> 2
         return Documents(
             texts=(),
             terms=matrix(order, len(self.keys)),
             zones=torch.from_numpy((places & 3).astype(np.uint8).take(order)),
             words=matrix(np.argsort(rows[:phrases], kind="stable"), self.first_phrase),
-            word_counts=np.stack([count(rows[:signs]), count(tally.places[:word_pairs] >> 2)], 1),
+            word_counts=np.stack([np.bincount(of, minlength=tally.texts) for of in word_rows], 1),
             in_training=False,
         )
 

@@ -49,8 +49,7 @@ def basis_sample(counts: SparseRows, generator: torch.Generator) -> SparseRows:
 
 
 def inverse_frequency(counts: SparseRows) -> Tensor:
-    spread = torch.bincount(counts.columns, minlength=counts.width)
-    return torch.log((1 + len(counts)) / (1 + spread)) + 1
+    return torch.log((1 + len(counts)) / (1 + counts.column_spread())) + 1
 
 
 def tfidf(counts: SparseRows, idf: Tensor) -> SparseRows:

@@ -1,0 +1,256 @@
+"""Accuracy beside the peers, ablations and lopsided targets: python benchmarks/accuracy.py
+
+Needs the benchmarks extra, and Webis-CLS-10 and Blitzer's sorted_data_acl/ in $DACOMBO_DATA.
+"""
+
+import logging
+from collections import defaultdict
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import peers
+from common import print_table, reviews, run_sections
+from scipy.stats import binomtest
+
+from dacombo import training
+from dacombo.config import Settings, read_config
+from dacombo.data.corpora import DOMAINS, parse_pairs
+from dacombo.runs.scores import label_mass, score
+
+ENGLISH, JAPANESE, BLITZER = ("webis", "en"), ("webis", "ja"), ("blitzer", "en")
+NAMES = {ENGLISH: "Webis English", JAPANESE: "Webis Japanese", BLITZER: "Blitzer"}
+SEEDS = (0, 1, 2)
+DEFAULT = Settings()
+LETTERS = {"bow": "v", "doc2vec": "e", "svd": "g"}
+
+
+def at_mix(data, share):
+    """The largest subset in which this share is positive."""
+    texts, labels = data
+    rng = np.random.default_rng(0)
+    sides = [rng.permutation(np.flatnonzero(labels == name)) for name in ("negative", "positive")]
+    size = min(len(sides[0]) / (1 - share), len(sides[1]) / share)
+    rows = np.sort(np.r_[sides[0][: round(size * (1 - share))], sides[1][: round(size * share)]])
+    return [texts[row] for row in rows], labels[rows]
+
+
+def trials(corpus, variants, prepared=DEFAULT, share=0.5):
+    """For each variant, its scores on every pair. The variants share the views of `prepared`."""
+    results = defaultdict(list)
+    for source, target in parse_pairs("all", corpus[0]):
+        texts, labels = reviews(*corpus, source, "train")
+        pool, _ = at_mix(reviews(*corpus, target, "train"), share)
+        test, truth = at_mix(reviews(*corpus, target, "test"), share)
+        shared = training.prepare(texts, labels.tolist(), pool, prepared)
+        embedded = shared.embedder.embed(test, in_training=True)
+        for name, changes in variants.items():
+            model = training.train(shared, replace(prepared, **changes))
+            shares, estimates = model.score(embedded), model.assessment.estimates
+            scored = score(shares, label_mass(truth, model.classes))
+            low, high = estimates.accuracy_range
+            scored |= {
+                "hits": np.array(model.classes)[shares.argmax(1)] == truth,
+                "estimate_error": abs(estimates.accuracy - scored["accuracy"]),
+                "validation_error": abs(model.assessment.source_accuracy - scored["accuracy"]),
+                "covered": low <= scored["accuracy"] <= high,
+                "range": (high - low) / 2,
+                "mix_error": abs(estimates.class_mix[1] - share),
+            }
+            results[name].append(scored)
+    return results
+
+
+def mean(results, key="accuracy"):
+    return f"{100 * np.mean([scored[key] for scored in results]):.1f}"
+
+
+TRUST = {
+    "estimate_error": "estimate's error",
+    "validation_error": "source validation's error",
+    "range": "range, ±",
+    "covered": "range covers",
+    "calibration_error": "calibration error",
+    "mix_error": "mix error",
+}
+
+
+def peer_hits(corpus, seed):
+    """For each peer, which test reviews it gets right, pair by pair."""
+    language, hits = corpus[1], defaultdict(dict)
+    train, test = (
+        {name: reviews(*corpus, name, split) for name in DOMAINS[corpus[0]]}
+        for split in ("train", "test")
+    )
+    for source in train:
+        source_only = {
+            "TF-IDF + LinearSVC": peers.linear_svc(*train[source], language),
+            "fastText": peers.fasttext(*train[source], language, seed),
+        }
+        for name, predict in source_only.items():
+            for target in test.keys() - {source}:
+                hits[name][source, target] = predict(test[target][0]) == test[target][1]
+    for first, second in combinations(train, 2):  # both directions have the same unlabelled text
+        size = len(train[first][0])
+        for name, peer in {"skada CORAL": peers.Coral, "the recipe by hand": peers.Recipe}.items():
+            fitted = peer(train[first][0] + train[second][0], language, seed)
+            for source, target, rows in (
+                (first, second, slice(size)),
+                (second, first, slice(size, None)),
+            ):
+                predicted = fitted.classifier(rows, train[source][1])(fitted.embed(test[target][0]))
+                hits[name][source, target] = predicted == test[target][1]
+    return {
+        name: [by_pair[pair] for pair in parse_pairs("all", corpus[0])]
+        for name, by_pair in hits.items()
+    }
+
+
+def paired_p_value(ours, theirs, corpus):
+    """A sign test over test reviews. A review counts once, however many sources and seeds met it."""
+    lead = defaultdict(int)
+    for our_seed, their_seed in zip(ours, theirs, strict=True):
+        for (_, target), one, other in zip(
+            parse_pairs("all", corpus[0]), our_seed, their_seed, strict=True
+        ):
+            lead[target] = lead[target] + one.astype(int) - other
+    leads = np.concatenate(list(lead.values()))
+    return binomtest(int((leads > 0).sum()), int((leads != 0).sum())).pvalue
+
+
+def against_peers():
+    for corpus, title in NAMES.items():
+        hits, adapted = defaultdict(list), []
+        for seed in SEEDS:
+            variants = {"dacombo": {}, "dacombo, no adaptation": {"adapt": False}}
+            ours = trials(corpus, variants, replace(DEFAULT, random_state=seed))
+            adapted += ours["dacombo"]
+            for name, results in ours.items():
+                hits[name].append([scored["hits"] for scored in results])
+            for name, by_pair in peer_hits(corpus, seed).items():
+                hits[name].append(by_pair)
+        rows = []
+        for name, by_seed in hits.items():
+            means = [100 * np.mean([pair.mean() for pair in pairs]) for pairs in by_seed]
+            p = (
+                ""
+                if name == "dacombo"
+                else f"{paired_p_value(hits['dacombo'], by_seed, corpus):.0e}"
+            )
+            rows.append([name, f"{np.mean(means):.1f}", " ".join(f"{m:.1f}" for m in means), p])
+        print_table(title, ["", "mean", "by seed", "p"], rows)
+        print_table(
+            f"{title}: trust", list(TRUST.values()), [[mean(adapted, key) for key in TRUST]]
+        )
+
+
+def ceiling(corpus, settings):
+    accuracies = []
+    for domain in DOMAINS[corpus[0]]:
+        (texts, labels), (test, truth) = (reviews(*corpus, domain, s) for s in ("train", "test"))
+        model = training.train(training.prepare(texts, labels.tolist(), [], settings), settings)
+        accuracies.append(score(model.probabilities(test), label_mass(truth, model.classes)))
+    return mean(accuracies)
+
+
+def views():
+    chosen = (names for size in (1, 2, 3) for names in combinations(LETTERS, size))
+    variants = {" : ".join(LETTERS[name] for name in names): {"views": names} for names in chosen}
+    header, columns = [""], []
+    for name, settings in {
+        "paper.toml": Settings(**read_config("paper")),
+        "default, no adaptation": replace(DEFAULT, adapt=False),
+    }.items():
+        for corpus in (ENGLISH, JAPANESE):
+            header.append(f"{name}, {corpus[1]}")
+            columns.append(
+                [*map(mean, trials(corpus, variants, settings).values()), ceiling(corpus, settings)]
+            )
+    print_table(
+        "The paper's comparison",
+        header,
+        zip([*variants, "in-domain ceiling"], *columns, strict=True),
+    )
+
+
+def ablation():
+    variants = {
+        "default": {},
+        "MLP head": {"head": "mlp"},
+        "one round of self-training": {"rounds": 1},
+        "offset and mix only": {"rounds": 0},
+        "no adaptation": {"adapt": False},
+        "MLP head, no adaptation": {"head": "mlp", "adapt": False},
+        "no naive Bayes": {"naive_bayes": False},
+        "no block scales": {"scale_blocks": False},
+        "v alone": {"views": ["bow"]},
+    }
+    other_terms = {
+        "words only": {"ngrams": 1},
+        "no stems": {"stems": False},
+        "TF-IDF, no stress on headline or ending": {"weighting": "tfidf"},
+    }
+    columns = []
+    for corpus in (ENGLISH, JAPANESE):
+        results = trials(corpus, variants)
+        for name, changes in other_terms.items():
+            results |= trials(corpus, {name: {}}, replace(DEFAULT, **changes))
+        columns.append(map(mean, results.values()))
+    print_table(
+        "Ablation",
+        ["", "English", "Japanese"],
+        zip([*variants, *other_terms], *columns, strict=True),
+    )
+
+
+def lopsided(
+    corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.1, 0.15, 0.3, 0.4, 0.6, 0.7, 0.85, 0.9)
+):
+    trust = {key: name for key, name in TRUST.items() if key not in ("validation_error", "range")}
+
+    def row(corpus, share):
+        on, off = trials(corpus, {"on": {}, "off": {"adapt": False}}, settings, share).values()
+        worst = min(one["accuracy"] - other["accuracy"] for one, other in zip(on, off, strict=True))
+        both = (f"{mean(on, key)} / {mean(off, key)}" for key in ("accuracy", "macro_f1"))
+        return [
+            corpus[1],
+            f"{share:.0%}",
+            *both,
+            mean(on, "majority_accuracy"),
+            f"{100 * worst:+.1f}",
+            *(mean(on, key) for key in trust),
+        ]
+
+    header = ["", "positive", "accuracy", "macro-F1", "majority", "worst pair", *trust.values()]
+    title = f"Lopsided targets, with / without adaptation, encoder {settings.encoder}"
+    print_table(title, header, (row(corpus, share) for corpus in corpora for share in shares))
+
+
+def encoder():
+    english = Settings(**read_config("english"))
+    multilingual = Settings(encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+    variants = {
+        "v : e : g : p": {},
+        "p alone": {"views": []},
+        "distilled": {"distill": True},
+        "no encoder": {"encoder": None},
+    }
+    rows = (
+        [NAMES[corpus], name, mean(results), *(mean(results, key) for key in TRUST)]
+        for corpus, settings in {ENGLISH: english, BLITZER: english, JAPANESE: multilingual}.items()
+        for name, results in trials(corpus, variants, settings).items()
+    )
+    print_table("With a pretrained encoder", ["", "", "accuracy", *TRUST.values()], rows)
+    lopsided([ENGLISH], english, (0.15, 0.85))
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    sections = {
+        "peers": against_peers,
+        "views": views,
+        "ablation": ablation,
+        "lopsided": lopsided,
+        "encoder": encoder,
+    }
+    run_sections(__doc__, sections)

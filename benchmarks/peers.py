@@ -1,0 +1,140 @@
+"""The other tools, as a careful user would set them up. Each imports its own libraries."""
+
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+_TOKEN = re.compile(r"\w+|[!?]")
+
+
+@cache
+def _mecab():
+    import fugashi
+
+    return fugashi.Tagger("-Owakati")
+
+
+def tokenize(texts, language):
+    if language == "ja":
+        return [_mecab().parse(text.lower()).split() for text in texts]
+    return [_TOKEN.findall(text.lower()) for text in texts]
+
+
+def _bigram_tfidf():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(
+        tokenizer=str.split, token_pattern=None, ngram_range=(1, 2), min_df=2, sublinear_tf=True
+    )
+
+
+def _spaced(texts, language):
+    return [" ".join(tokens) for tokens in tokenize(texts, language)]
+
+
+def linear_svc(texts, labels, language):
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
+    model = make_pipeline(_bigram_tfidf(), LinearSVC(random_state=0))
+    model.fit(_spaced(texts, language), labels)
+    return lambda others: model.predict(_spaced(others, language))
+
+
+def fasttext(texts, labels, language, seed=0):
+    """Word bigrams, with the longer training that 2,000 reviews need."""
+    import fasttext as library
+
+    lines = [
+        f"__label__{label} {text}\n"
+        for label, text in zip(labels, _spaced(texts, language), strict=True)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "train.txt")
+        path.write_text(
+            "".join(np.random.default_rng(seed).permutation(np.array(lines, object))),
+            encoding="utf-8",
+        )
+        model = library.train_supervised(
+            str(path), dim=20, epoch=40, lr=0.8, wordNgrams=2, thread=2, seed=seed, verbose=0
+        )
+
+    def predict(others):
+        best, _ = model.predict(_spaced(others, language))
+        return np.array([names[0].removeprefix("__label__") for names in best])
+
+    return predict
+
+
+class Coral:
+    """skada's CORAL on 300 SVD dimensions of bigram TF-IDF."""
+
+    def __init__(self, unlabelled, language, seed=0):
+        from sklearn.decomposition import TruncatedSVD
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import Normalizer
+
+        self.language = language
+        self.reduce = make_pipeline(
+            _bigram_tfidf(), TruncatedSVD(300, n_iter=2, random_state=seed), Normalizer()
+        )
+        self.vectors = self.reduce.fit_transform(_spaced(unlabelled, language))
+
+    def embed(self, texts):
+        return self.reduce.transform(_spaced(texts, self.language))
+
+    def classifier(self, source_rows, labels):
+        from skada import CORAL
+        from sklearn.linear_model import LogisticRegression
+
+        domains, known = np.full(len(self.vectors), -1), np.full(len(self.vectors), -1)
+        classes, known[source_rows] = np.unique(labels, return_inverse=True)
+        domains[source_rows] = 1
+        model = CORAL(LogisticRegression(C=3, max_iter=1000)).fit(
+            self.vectors, known, sample_domain=domains
+        )
+        return lambda vectors: classes[
+            model.predict(vectors, sample_domain=np.full(len(vectors), -1))
+        ]
+
+
+def gensim_doc2vec(tokens, seed=0):
+    from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+
+    tagged = [TaggedDocument(words, [index]) for index, words in enumerate(tokens)]
+    return Doc2Vec(tagged, dm=0, vector_size=100, epochs=20, min_count=2, workers=2, seed=seed)
+
+
+class Recipe:
+    """The paper's [v : e : g] by hand, with gensim and scikit-learn."""
+
+    def __init__(self, unlabelled, language, seed=0):
+        from sklearn.decomposition import TruncatedSVD
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self.language, tokens = language, tokenize(unlabelled, language)
+        self.tfidf = TfidfVectorizer(analyzer=list, min_df=2, sublinear_tf=True)
+        bag = self.tfidf.fit_transform(tokens)
+        self.svd = TruncatedSVD(100, random_state=seed).fit(bag)
+        self.doc2vec = gensim_doc2vec(tokens, seed)
+        self.bag = bag
+
+    def embed(self, texts):
+        tokens = tokenize(texts, self.language)
+        inferred = np.array([self.doc2vec.infer_vector(words) for words in tokens])
+        return self._join(self.tfidf.transform(tokens), inferred)
+
+    def classifier(self, source_rows, labels):
+        from sklearn.linear_model import LogisticRegression
+
+        features = self._join(self.bag[source_rows], self.doc2vec.dv.vectors[source_rows])
+        return LogisticRegression(C=3, max_iter=1000).fit(features, labels).predict
+
+    def _join(self, bag, doc2vec):
+        from scipy.sparse import hstack
+        from sklearn.preprocessing import normalize
+
+        return hstack([bag, normalize(doc2vec), normalize(self.svd.transform(bag))]).tocsr()

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import torch
+from helpers import shifted_reviews
+from sklearn.linear_model import LogisticRegression
+
+from dacombo import training
+from dacombo.config import Settings
+from dacombo.network import solver
+from dacombo.network.block_scales import choose_scales
+from dacombo.network.naive_bayes import NaiveBayes
+from dacombo.network.supervised import fit_network
+
+
+def corpus_of(classes):
+    texts, labels = shifted_reviews("books", [1 / classes] * classes, count=200)
+    corpus = training.prepare(texts, labels.tolist(), [], Settings(ngrams=1, device="cpu"))
+    return corpus.blocks, torch.tensor(corpus.source_mass).float()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_logistic_head_agrees_with_scikit_learn(classes, monkeypatch):
+    monkeypatch.setattr(solver, "_TOLERANCE", 1e-7)
+    blocks, mass = corpus_of(classes)
+    weights = torch.linspace(0, 2, len(mass))
+    settings = Settings(naive_bayes=False, penalty=0.5)
+    network = fit_network(blocks, mass * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
+    joined = torch.cat([blocks["bow"].csr().to_dense(), 0.5 * blocks["svd"]], 1).numpy()
+    theirs = LogisticRegression(C=2, tol=1e-8, max_iter=1000).fit(
+        joined, mass.argmax(1), weights.numpy()
+    )
+    np.testing.assert_allclose(network(blocks).softmax(1), theirs.predict_proba(joined), atol=3e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_held_out_scores_equal_counting_without_the_row(classes):
+    blocks, mass = corpus_of(classes)
+    held_out = NaiveBayes(blocks["bow"], mass).held_out_scores()
+    for row in (0, 77):
+        without = mass * (torch.arange(len(mass)) != row)[:, None]
+        expected = blocks["bow"] @ NaiveBayes(blocks["bow"], without).log_ratios
+        torch.testing.assert_close(held_out[row], expected[row], atol=1e-3, rtol=0)
+
+
+def test_only_the_mlp_learns_exclusive_or():
+    points = torch.randn(400, 2, generator=torch.Generator().manual_seed(0))
+    labels = (points.prod(1) > 0).long()
+
+    def accuracy(head):
+        network = fit_network({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
+        return float((network({"x": points}).argmax(1) == labels).float().mean())
+
+    assert accuracy("logistic") < 0.65
+    assert accuracy("mlp") > 0.9
+
+
+def test_a_block_of_noise_gets_little_weight():
+    blocks, mass = corpus_of(2)
+    noise = torch.randn(len(mass), 50, generator=torch.Generator().manual_seed(0))
+    scales = choose_scales(blocks | {"noise": torch.nn.functional.normalize(noise)}, mass)
+    assert scales["noise"] < scales["svd"] / 5

@@ -1,0 +1,37 @@
+from pathlib import Path
+from statistics import mean
+
+import pytest
+from helpers import metrics_of, read_csv
+
+EXPORTS = [
+    "Books_small.json",
+    "Electronics_small.json",
+    "amazon.ft.txt",
+    "amazon_cells_labelled.txt",
+    "imdb_labelled.txt",
+    "yelp_labelled.txt",
+]
+
+
+@pytest.mark.parametrize(("language", "floor"), [("en", 0.865), ("ja", 0.855)])
+def test_webis_six_pair_mean(cli, real_data, language, floor):
+    cli("train", "--pair", "all", "--language", language, "--data", real_data)
+    runs = [metrics_of(folder) for folder in Path("runs").iterdir()]
+    assert mean(run["target_accuracy"] for run in runs) >= floor
+    assert (
+        mean(abs(run["estimated_target_accuracy"] - run["target_accuracy"]) for run in runs)
+        <= 0.015
+    )
+    assert mean(run["target"]["calibration_error"] for run in runs) <= 0.025
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_every_export_has_its_thousand_rows_accounted_for(cli, real_data, name):
+    file = Path(real_data, "exports", name)
+    if not file.exists():
+        pytest.skip(f"no exports/{name} in DACOMBO_DATA")
+    cli("train", "--source", file, "--target", file.with_name(EXPORTS[1]), "--out", "run")
+    cli("predict", "run", file, "--output", "scored.csv")
+    assert [account["read"] for account in metrics_of("run")["files"]] == [1000] * 3
+    assert len(read_csv("scored.csv")) == 1000
