@@ -107,7 +107,7 @@ def peer_hits(corpus, seed):
 
 
 def paired_p_value(ours, theirs, corpus):
-    """A sign test over test reviews. A review counts once, however many sources and seeds met it."""
+    """A sign test over test reviews. Each counts once, however many sources and seeds met it."""
     lead = defaultdict(int)
     for our_seed, their_seed in zip(ours, theirs, strict=True):
         for (_, target), one, other in zip(

@@ -30,7 +30,7 @@ GIGABYTE = 1e9 if sys.platform == "darwin" else 1e6  # of ru_maxrss
 
 
 def spawned(work, *arguments):
-    """Run in a fresh process: a child inherits its parent's peak memory, so this one stays small."""
+    """Run in a fresh process. A child inherits its parent's peak memory, so this stays small."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 

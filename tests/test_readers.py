@@ -54,6 +54,8 @@ def rows_of(name):
         ("a.tsv", 'label\tsentence\n1\tGood, très good\n0\tA "bad" one\n'),
         ("a.tsv", 'Good, très good\t1\n"A ""bad"" one"\t0\n'),
         ("a.txt", 'Good, très good\t1\r\nA "bad" one\t0\r\n\r\n'),
+        ("a.txt", '"Good, très good"\t"1e+00"\t\n"A ""bad"" one"\t"0"\t\n'),
+        ("a.csv", '"Good, très good",1\n"A ""bad"" one",0\n'),
         ("a.txt", '1\tGood, très good\n0\tA "bad" one\n'),
         ("a.txt", '__label__1 Good, très good\n__label__0 A "bad" one\n'),
         ("a.json", "\n\n".join(json.dumps({"reviewText": t, "label": int(y)}) for t, y in ROWS)),

@@ -14,6 +14,13 @@ EXPORTS = [
 ]
 
 
+@pytest.fixture
+def exports(real_data):
+    if not Path(real_data, "exports").is_dir():
+        pytest.skip("no exports/ in DACOMBO_DATA")
+    return Path(real_data, "exports")
+
+
 @pytest.mark.parametrize(("language", "floor"), [("en", 0.865), ("ja", 0.855)])
 def test_webis_six_pair_mean(cli, real_data, language, floor):
     cli("train", "--pair", "all", "--language", language, "--data", real_data)
@@ -27,11 +34,17 @@ def test_webis_six_pair_mean(cli, real_data, language, floor):
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_every_export_has_its_thousand_rows_accounted_for(cli, real_data, name):
-    file = Path(real_data, "exports", name)
-    if not file.exists():
-        pytest.skip(f"no exports/{name} in DACOMBO_DATA")
+def test_every_export_has_its_thousand_rows_accounted_for(cli, exports, name):
+    file = exports / name
     cli("train", "--source", file, "--target", file.with_name(EXPORTS[1]), "--out", "run")
     cli("predict", "run", file, "--output", "scored.csv")
     assert [account["read"] for account in metrics_of("run")["files"]] == [1000] * 3
     assert len(read_csv("scored.csv")) == 1000
+
+
+def test_two_mostly_positive_exports_stay_mostly_positive(cli, exports):
+    source, target = (exports / name for name in EXPORTS[:2])
+    cli("train", "--source", source, "--target", target, "--out", "run")
+    run = metrics_of("run")
+    assert run["target_prior"][1] > 0.75
+    assert run["target_accuracy"] > run["baseline"]["target"]["accuracy"] - 0.02

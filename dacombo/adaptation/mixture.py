@@ -51,7 +51,9 @@ def belief_near(share: float, spread: float) -> Floats:
 
 def open_belief(source_share: float) -> Floats:
     """Even odds that the target is mixed like the source, or in any other way."""
-    anything = SHARES * (1 - SHARES)  # overstating a lopsided mix costs more than understating it
+    # As if two reviews had been seen, mixed like the source. Overstating a mix that is unlike it
+    # costs more than understating it.
+    anything = SHARES ** (2 * source_share) * (1 - SHARES) ** (2 - 2 * source_share)
     belief: Floats = (belief_near(source_share, 0.025) + anything / anything.sum()) / 2
     return belief
 

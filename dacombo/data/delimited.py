@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from dacombo.data.columns import Layout
+from dacombo.data.labels import looks_like_labels
 from dacombo.data.table import Row, Table, is_blank
 from dacombo.errors import DacomboError
 from dacombo.inputs import MAX_TEXT_CHARACTERS
@@ -44,8 +45,20 @@ def read_delimited(lines: Iterator[str], header: int, delimiter: str, name: str)
     return Table(columns, rows, delimiter=delimiter, remarks=title_remarks(header))
 
 
-def read_headless(lines: Iterator[str], columns: list[str], name: str) -> Table:
-    return Table(columns, _rows(lines, 1, "\t", len(columns), name), has_header=False)
+def headless_columns(lines: Sequence[str], delimiter: str) -> list[str] | None:
+    """The columns of lines that hold a text and a label each, in either order."""
+    rows = [line.rstrip(delimiter).split(delimiter) for line in lines]
+    rows = [cells for cells in rows if len(cells) > 1]
+    if len(rows) * 2 > len(lines):
+        for position, columns in ((-1, ["text", "label"]), (0, ["label", "text"])):
+            # A review may well open or end with a word and a comma, but hardly with a tab.
+            if looks_like_labels([_unquoted(cells[position]) for cells in rows], delimiter == "\t"):
+                return columns
+    return None
+
+
+def read_headless(lines: Iterator[str], columns: list[str], delimiter: str, name: str) -> Table:
+    return Table(columns, _rows(lines, 1, delimiter, len(columns), name), has_header=False)
 
 
 def _rows(
@@ -62,7 +75,7 @@ def _rows(
     def parser() -> Iterator[list[str]]:
         return csv.reader(feed(), delimiter=delimiter, strict=True)
 
-    too_many = f"more than the header's {width} fields; put quotes around text with {delimiter!r}"
+    too_many = f"more than {width} fields; put quotes around text with {delimiter!r}"
     records = parser()
     while True:
         problem = too_many

@@ -19,7 +19,9 @@ _POLARITY = {
     **dict.fromkeys(["negative", "neg", "bad", "false", "no", "0", "-1"], NEGATIVE),
     **dict.fromkeys(["positive", "pos", "good", "true", "yes", "1"], POSITIVE),
 }
-_NUMBER = re.compile(r"([-+]?\d{1,15}(?:[.,]\d+)?)\s*(?:stars?|/\s*5|out of 5(?: stars)?)?")
+_NUMBER = re.compile(
+    r"([-+]?\d{1,15}(?:[.,]\d+)?(?:e[-+]?\d\d?)?)\s*(?:stars?|/\s*5|out of 5(?: stars)?)?"
+)
 
 
 def clean(label: str) -> str | None:
@@ -33,14 +35,15 @@ def clean(label: str) -> str | None:
     return f"{float(number[1].replace(',', '.')):.15g}" if number else label
 
 
-def looks_like_labels(cells: Sequence[str]) -> bool:
+def looks_like_labels(cells: Sequence[str], any_word: bool) -> bool:
     """Whether the opening cells of a column are labels, with no header above them."""
     labels = [label for cell in cells if (label := clean(cell))]
     if not labels or max(map(len, labels)) > 30:
         return False
-    if all(label in _POLARITY or label in _STARS for label in labels):
-        return True
-    return labels.count(labels[0]) > 1 and len(set(labels)) * 2 <= len(labels)
+    usual = all(label in _POLARITY or label in _STARS for label in labels)
+    if not any_word:
+        return usual and len(set(labels)) > 1
+    return usual or (labels.count(labels[0]) > 1 and len(set(labels)) * 2 <= len(labels))
 
 
 def label_sources(files: Sequence[Reviews], five_classes: bool = False) -> list[Reviews]:
@@ -131,7 +134,7 @@ def _polarities(labels: set[str]) -> dict[str, str]:
 def _refuse_strays(files: Sequence[Reviews]) -> None:
     """A label that stands once among many rows is a slip, which would become a class."""
     counts = Counter(label for file in files for label in file.labels)
-    if counts.total() < 5 * len(counts):
+    if counts.total() < 4 * len(counts):
         return
     for file in files:
         for line, label in zip(file.lines, file.labels, strict=True):

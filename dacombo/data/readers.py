@@ -17,12 +17,12 @@ from dacombo.data.columns import Layout
 from dacombo.data.delimited import (
     DELIMITERS,
     find_header,
+    headless_columns,
     read_delimited,
     read_headless,
     split_line,
     title_remarks,
 )
-from dacombo.data.labels import looks_like_labels
 from dacombo.data.table import Row, Table, as_text, is_blank
 from dacombo.errors import DacomboError, import_extra
 from dacombo.inputs import MAX_TEXT_CHARACTERS
@@ -124,36 +124,15 @@ def _read_text(name: str, suffix: str, layout: Layout, stack: ExitStack) -> Tabl
         _, header, delimiter = max(headers, key=lambda found: found[0])
         return read_delimited(lines, header, delimiter, name)
 
-    if columns := _headless_columns(filled):
-        if is_table:
-            return read_headless(lines, columns, name)
-        return Table(
-            columns, _tabbed_rows(lines, label_first=columns[0] == "label"), has_header=False
-        )
+    for delimiter in DELIMITERS:
+        if columns := headless_columns(filled, delimiter):
+            return read_headless(lines, columns, delimiter, name)
     if filled and (is_table or all("\t" in line.strip() for line in filled)):
         # No column is recognised: whoever looks for one will list these.
         delimiter = max(DELIMITERS, key=lambda mark: min(line.count(mark) for line in filled[:3]))
         return read_delimited(lines, 0, delimiter, name)
     rows_of_one = ((number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
     return Table(["text"], rows_of_one, has_header=False)
-
-
-def _headless_columns(lines: list[str]) -> list[str] | None:
-    tabbed = [line.split("\t") for line in lines if "\t" in line]
-    if len(tabbed) * 2 > len(lines):
-        if looks_like_labels([cells[-1] for cells in tabbed]):
-            return ["text", "label"]
-        if looks_like_labels([cells[0] for cells in tabbed]):
-            return ["label", "text"]
-    return None
-
-
-def _tabbed_rows(lines: Iterable[str], label_first: bool) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            line = line.rstrip("\r\n")
-            cells = line.split("\t", 1) if label_first else line.rsplit("\t", 1)
-            yield number, cells if len(cells) == 2 else ["", line] if label_first else [line, ""]
 
 
 def _fasttext_rows(lines: Iterable[str]) -> Iterator[Row]:

@@ -16,10 +16,9 @@ from dacombo.model import Model
 from dacombo.runs import scores
 from dacombo.runs.board import EVENT_FILE, Board
 from dacombo.runs.notable_terms import notable_terms
-from dacombo.runs.plan import CONFIG, METRICS, TERMS, Job, Run, Task
+from dacombo.runs.plan import CONFIG, METRICS, TERMS, Job, Run, Task, corpus_name, views_name
 
 Metrics = dict[str, Any]
-_HPARAMS = ("head", "views", "adapt", "encoder", "distill", "penalty", "random_state")
 
 
 @dataclass(frozen=True)
@@ -111,13 +110,10 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
     settings, described = run.settings, job.data.description
     with draft_of(run.folder) as draft:
         draft.mkdir()
-        shown = {name: getattr(settings, name) for name in _HPARAMS} | {
-            "views": "+".join(settings.views)
-        }
         with (draft / EVENT_FILE).open("wb") as events:
             # The draft's random part keeps TensorBoard from merging two runs of one name.
             trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
-            board = Board(events, trial, shown | {"language": ""} | described)
+            board = Board(events, trial, _hparams(settings, described))
             model = training.train(judge.corpus, settings, judge.observer(board))
         verdict, estimates = judge.verdict(model), model.assessment.estimates
         metrics = {
@@ -142,6 +138,18 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
         return metrics | {
             "folder": str(publish(draft, run.folder, replace=job.if_taken == "overwrite"))
         }
+
+
+def _hparams(settings: Settings, described: dict[str, str]) -> dict[str, object]:
+    """Few enough that TensorBoard's table shows the scores without scrolling."""
+    return {
+        "corpus": corpus_name(described),
+        "pair": described["pair"],
+        "views": views_name(settings),
+        "head": settings.head,
+        "adapt": settings.adapt,
+        "seed": settings.random_state,
+    }
 
 
 def _baseline(settings: Settings, task: Task) -> Settings:

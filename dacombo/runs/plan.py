@@ -125,13 +125,20 @@ class Job:
             )
 
 
-def run_name(data: Data, settings: Settings, config: str | None) -> str:
-    described = data.description
+def corpus_name(described: dict[str, str]) -> str:
+    return "-".join(described[key] for key in ("corpus", "language") if key in described)
+
+
+def views_name(settings: Settings) -> str:
     encoder = ["distilled" if settings.distill else "encoder"] if settings.encoder else []
+    return "+".join([*settings.views, *encoder])
+
+
+def run_name(data: Data, settings: Settings, config: str | None) -> str:
     parts = [
-        "-".join(described[key] for key in ("corpus", "language") if key in described),
-        described["pair"],
-        "+".join([*settings.views, *encoder]),
+        corpus_name(data.description),
+        data.description["pair"],
+        views_name(settings),
         Path(config).stem if config else "",
         "" if settings.adapt or config else "unadapted",
         f"seed{settings.random_state}" if settings.random_state else "",

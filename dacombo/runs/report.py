@@ -20,7 +20,7 @@ body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto
 h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.15rem; margin: 2rem 0 .3rem }
 p { margin: .3rem 0 .8rem } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid var(--rule); text-align: right }
-th:first-child, td:first-child { text-align: left; overflow-wrap: anywhere }
+th:first-child, td:first-child { text-align: left; max-width: 20rem; overflow-wrap: break-word }
 .side-by-side { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start }
 .side-by-side > div { flex: 1 1 22rem }
 svg { max-width: 22rem; font-size: 11px; fill: currentColor } line { stroke: var(--rule) }
