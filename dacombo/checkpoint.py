@@ -55,10 +55,11 @@ def save(model: Model, folder: Path) -> None:
             "note": found.note,
         },
     }
+    seen: dict[str, Any] = {**model.seen, "pool_echoes": model.pool_echoes}
     groups = {
         "vocabulary": {"keys": torch.from_numpy(embedder.vocabulary.keys.view(np.int64))},
         "network": model.network.state_dict(),
-        "seen": {name: torch.from_numpy(keys) for name, keys in model.seen.items()},
+        "seen": {name: torch.from_numpy(keys) for name, keys in seen.items() if keys is not None},
         **{f"views/{name}": view.tensors for name, view in embedder.views.items()},
     }
     tensors = safetensors.torch.save(
@@ -149,7 +150,8 @@ def _assemble(sections: dict[str, Any], tensors: dict[str, Tensor], device: torc
         note=found["note"],
     )
     seen = {name: tensors[f"seen/{name}"].numpy() for name in ("source", "pool")}
-    return Model(settings, sections["classes"], embedder, network, assessment, seen)
+    echoes = tensors["seen/pool_echoes"].numpy() if "seen/pool_echoes" in tensors else None
+    return Model(settings, sections["classes"], embedder, seen, network, assessment, echoes)
 
 
 def _checksum(sections: dict[str, Any], tensors: bytes) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from dacombo import checkpoint, training
 from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
 from dacombo.explanation import Explanation, explain
+from dacombo.files import user_path
 from dacombo.inputs import as_labels, as_texts
 from dacombo.model import Model
 from dacombo.sparse import SparseRows
@@ -79,7 +79,7 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
         return explain(self._fitted(), as_texts([text])[0], top)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        checkpoint.save(self._fitted(), Path(folder))
+        checkpoint.save(self._fitted(), user_path(folder))
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):
@@ -106,5 +106,5 @@ def load(
     folder: str | PathLike[str], device: str = "auto", encoder: str | None = None
 ) -> ComboClassifier:
     """Open a saved model or a run's folder. `encoder` is where its encoder has moved to."""
-    model = checkpoint.load(Path(folder), device, encoder)
+    model = checkpoint.load(user_path(folder), device, encoder)
     return ComboClassifier(**asdict(replace(model.settings, device=device)))._adopt(model)

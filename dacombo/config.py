@@ -51,10 +51,10 @@ class Settings:
     naive_bayes: bool = True
     scale_blocks: bool = True
     hidden_units: int = 16
-    penalty: float = 0.15
+    penalty: float = 0.08
     folds: int = 4
     adapt: bool = True
-    rounds: int = 2
+    rounds: int = 3
     target_prior: Sequence[float] | Mapping[Any, float] | None = None
     encoder: str | None = None
     encoder_prompt: str | None = None

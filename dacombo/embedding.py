@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
 from dacombo.devices import choose_device
+from dacombo.inputs import identity
 from dacombo.sparse import Blocks
 from dacombo.text.vocabulary import Documents, Vocabulary, least_spread
 from dacombo.views import VIEWS, Pretrained, View
@@ -23,6 +24,7 @@ _LEAST_FAMILIARITY = 1e-3  # not zero, so that the likeliest class stays the lik
 class Embedded:
     blocks: Blocks
     familiarity: Floats  # (texts,): near 0 where the model knows next to none of the words
+    identities: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Embedder:
         return Embedded(
             {name: view.embed(documents) for name, view in self.views.items()},
             np.interp(coverage / self.usual_coverage, _FAMILIARITY_RAMP, (_LEAST_FAMILIARITY, 1)),
+            np.array([identity(text) for text in texts], np.int64),
         )
 
 

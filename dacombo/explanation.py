@@ -20,6 +20,7 @@ class Explanation:
     confidence: float
     familiarity: float  # below 1, the confidence was lowered as few of the words are known
     bias: float  # the log-odds of an empty text
+    echo: float  # for a text of the pool, what takes the model's own guess at it back out
     views: dict[str, float]
     terms: list[tuple[str, float]]  # the bag of words' part, strongest first; `*` marks a stem
 
@@ -44,12 +45,14 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
         terms = list(zip(names, contributions[strongest].tolist(), strict=True))
     calibration, empty = model.assessment.target_calibration, head(torch.zeros_like(parts[:1]))[0]
     bias = calibration.slope * float(empty[first] - empty[second])
+    echoes = model.echoes(embedded)[0]
     return Explanation(
         model.classes[first],
         model.classes[second],
         float(shares[first]),
         float(embedded.familiarity[0]),
         bias + calibration.bias[first] - calibration.bias[second],
+        calibration.slope * float(echoes[second] - echoes[first]),
         dict(zip(concatenation.widths, (parts @ direction).tolist(), strict=True)),
         terms,
     )

@@ -65,6 +65,10 @@ def publish(draft: Path, folder: Path, replace: bool = False) -> Path:
     raise AssertionError
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+
+
 def is_vacant(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 

@@ -15,7 +15,7 @@ from dacombo.embedding import Embedded, Embedder
 from dacombo.inputs import batches
 from dacombo.network.layers import Network
 
-# The identities of the "source" and "pool" texts, so that a score on them can be marked.
+# The sorted identities of the "source" and "pool" texts, so that a score on them can be marked.
 Seen = dict[str, NDArray[np.int64]]
 
 
@@ -26,9 +26,11 @@ class Model:
     settings: Settings
     classes: list[Any]
     embedder: Embedder
+    seen: Seen
     network: Network
     assessment: Assessment
-    seen: Seen
+    # For each of seen["pool"], the part of its scores that only echoes the model's own guess at it.
+    pool_echoes: NDArray[np.float32] | None = None
     held_out_probabilities: Floats | None = None  # of the source's rows; not saved
 
     @torch.inference_mode()
@@ -41,6 +43,15 @@ class Model:
         """`for_source` leaves out the correction for the target's offset and class mix."""
         found = self.assessment
         calibration = found.source_calibration if for_source else found.target_calibration
-        shares = calibration(self.network(embedded.blocks).cpu().numpy().astype(np.float64))
+        shares = calibration(self.network(embedded.blocks).cpu().numpy() - self.echoes(embedded))
         even = 1 / len(self.classes)
         return even + embedded.familiarity[:, None] * (shares - even)
+
+    def echoes(self, embedded: Embedded) -> Floats:
+        """Users often score the very texts they adapted to, which would else be overconfident."""
+        if self.pool_echoes is None:
+            return np.zeros((len(embedded.identities), len(self.classes)))
+        pool = self.seen["pool"]
+        rows = np.searchsorted(pool, embedded.identities).clip(max=len(pool) - 1)
+        echoes: Floats = self.pool_echoes[rows] * (pool[rows] == embedded.identities)[:, None]
+        return echoes.astype(np.float64)

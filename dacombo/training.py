@@ -4,12 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from dacombo.adaptation.assessment import Pool
+from dacombo.adaptation.assessment import Assessment, Pool
 from dacombo.adaptation.calibration import Floats
 from dacombo.adaptation.folds import Learner, balance
 from dacombo.adaptation.self_training import Adapter, Round
@@ -71,54 +72,71 @@ def prepare(
     source_mass = np.zeros((len(texts), len(classes)))
     for (index, label), count in Counter(labelled).items():
         source_mass[index, classes.index(label)] = count
-    rows = np.array([row(text) for text in target_texts if text.strip()], np.intp)
+    # Shuffled, so that the pool's first rows are a fair sample of it.
+    order = np.random.default_rng(settings.random_state).permutation(len(target_texts)).tolist()
+    rows = np.array([row(target_texts[at]) for at in order if target_texts[at].strip()], np.intp)
     embedder, blocks, words = Embedder.fit(texts, settings)
     source_blocks = {name: block[: len(source_mass)] for name, block in blocks.items()}
     lengths = [np.median(side) for side in (words[: len(source_mass)], words[rows]) if len(side)]
-    pool = Pool(*np.unique(rows, return_counts=True), words_per_text=float(min(lengths)))
     keys = np.array(list(row_of), np.int64)
-    seen = {"source": np.sort(keys[: len(source_mass)]), "pool": np.sort(keys[pool.rows])}
+    pool_keys, first, repeats = np.unique(keys[rows], return_index=True, return_counts=True)
+    pool = Pool(rows[first], repeats, words_per_text=float(min(lengths)))
+    seen = {"source": np.sort(keys[: len(source_mass)]), "pool": pool_keys}
     return Corpus(texts, classes, source_mass, pool, seen, embedder, blocks, source_blocks)
 
 
 def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) -> Model:
     """Train a head on those of the corpus's views that `settings` names."""
-    light = list(settings.views)
-    fitted = [*light, *(["encoder"] if settings.encoder else [])]
-    embedder = corpus.embedder.only(light if settings.distill else fitted)
-    stated_mix = _stated_mix(settings, corpus.classes)
+    views = [*settings.views, *(["encoder"] if settings.encoder else [])]
+    stated_mix, source_rows = _stated_mix(settings, corpus.classes), len(corpus.source_mass)
     teacher = None
     if settings.distill:
-        if len(corpus.texts) == len(corpus.source_mass):
+        if len(corpus.texts) == source_rows:
             raise DacomboError("distill needs unlabelled target texts for the encoder to label")
-        teacher = Adapter(learner(corpus, fitted, settings), corpus.pool, stated_mix).run(
-            lambda _: None
-        )
+        teacher = Adapter(learner(corpus, views, settings), corpus.pool, stated_mix).run()
+        views = list(settings.views)
 
-    def model(state: Round, network: Network) -> Model:
-        source_scores = state.held_out_scores[: len(corpus.source_mass)]
-        held_out = state.assessment.source_calibration(source_scores)
-        return Model(
-            settings, corpus.classes, embedder, network, state.assessment, corpus.seen, held_out
-        )
+    assemble = partial(Model, settings, corpus.classes, corpus.embedder.only(views), corpus.seen)
+    relay = _Relay(observer, assemble) if observer else None
+    last = Adapter(learner(corpus, views, settings), corpus.pool, stated_mix).run(teacher, relay)
+    if note := last.assessment.note:
+        logger.warning("Not adapting beyond the shared views: %s.", note)
+    echoes = None
+    if last.number:
+        flattery = last.network(corpus.blocks).cpu().numpy() - last.scores
+        flattery[:source_rows] = 0  # a true label is no echo
+        echoes = flattery[corpus.pool.rows].astype(np.float32)
+    held_out = last.assessment.source_calibration(last.held_out_scores[:source_rows])
+    model = assemble(last.network, last.assessment, echoes, held_out)
+    if relay:
+        relay.finish(model)
+    return model
 
-    def observe_round(state: Round) -> None:
-        if observer and (estimates := state.assessment.estimates):
+
+@dataclass
+class _Relay:
+    """Shows an observer each network as a whole model."""
+
+    observer: Observer
+    assemble: Callable[[Network, Assessment], Model]
+    last_step: tuple[int, float] = (0, 0.0)
+
+    def round(self, finished: Round) -> None:
+        if estimates := finished.assessment.estimates:
             figures = {
                 "estimated_target_accuracy": estimates.accuracy,
                 "estimated_last_class_share": estimates.class_mix[-1],
             }
-            observer("adaptation", state.number, figures, model(state, state.network))
+            model = self.assemble(finished.network, finished.assessment)
+            self.observer("adaptation", finished.number, figures, model)
 
-    def observe_step(step: int, loss: float, network: Network) -> None:
-        if observer:
-            observer("training", step, {"loss": loss}, model(last, network))
+    def step(self, assessment: Assessment, step: int, loss: float, network: Network) -> None:
+        self.last_step = step, loss
+        self.observer("training", step, {"loss": loss}, self.assemble(network, assessment))
 
-    student = learner(corpus, list(embedder.views), settings)
-    last = Adapter(student, corpus.pool, stated_mix).run(observe_round, teacher)
-    if note := last.assessment.note:
-        logger.warning("Not adapting beyond the shared views: %s.", note)
-    return model(last, student.fit(last.pool_mass, observer=observe_step if observer else None))
+    def finish(self, model: Model) -> None:
+        step, loss = self.last_step
+        self.observer("training", step + 1, {"loss": loss}, model)
 
 
 def learner(corpus: Corpus, views: Sequence[str], settings: Settings) -> Learner:

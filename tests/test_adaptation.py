@@ -30,6 +30,23 @@ def test_adaptation_gains_and_finds_the_mix(head, source_mix, target_mix):
     assert model.estimated_target_accuracy_ == pytest.approx(accuracy, abs=0.05)
 
 
+def test_a_large_sorted_pool_is_sampled_fairly(monkeypatch):
+    monkeypatch.setattr("dacombo.adaptation.self_training._FOLD_POOL_ROWS", 0)
+    pool, labels = shifted_reviews("music", EVEN, 3000)
+    pool = [pool[row] for row in labels.argsort()]
+    model = ComboClassifier(views=["bow"]).fit(*shifted_reviews("books", EVEN, 250), pool)
+    assert model.target_prior_[1] == pytest.approx(0.5, abs=0.08)
+    assert model.score(*shifted_reviews("music", EVEN, seed=1)) > 0.9
+
+
+def test_the_pools_own_texts_get_no_more_confidence_than_new_ones():
+    model, _ = adapted(EVEN, EVEN)
+    seen, new = (
+        model.predict_proba(shifted_reviews("music", EVEN, seed=seed)[0]) for seed in (0, 1)
+    )
+    assert seen.max(1).mean() == pytest.approx(new.max(1).mean(), abs=0.025)
+
+
 @pytest.mark.parametrize("share", [0.15, 0.5, 0.8])
 def test_the_mixture_recovers_known_gaussians(share):
     rng = np.random.default_rng(0)
@@ -93,9 +110,9 @@ def test_shuffled_labels_leave_held_out_accuracy_at_chance():
 def test_a_fold_does_not_see_its_own_labels():
     corpus = training.prepare(*sample("books"), [], Settings())
     learner = training.learner(corpus, Settings().views, Settings())
-    before, held_out = learner.fit_folds([None])[0], learner.folds == 0
+    before, held_out = learner.fit_folds([None]), learner.folds == 0
     learner.source_mass[held_out] = learner.source_mass[held_out, ::-1]
-    assert np.array_equal(learner.fit_folds([None])[0], before)
+    assert np.array_equal(learner.fit_folds([None]), before)
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,13 @@ def test_grid_search():
     assert search.fit(*sample("books")).best_score_ > 0.7
 
 
+def test_a_pool_texts_explanation_adds_up_too(model):
+    found = model.explain(sample("music")[0][3])
+    log_odds = np.log(found.confidence / (1 - found.confidence))
+    assert found.echo < 0
+    assert found.bias + found.echo + sum(found.views.values()) == pytest.approx(log_odds, abs=0.01)
+
+
 def test_explanations_add_up_to_the_log_odds(model):
     text = "Boring and a waste of money, though the cover is great"
     found = model.explain(text, top=1000)

@@ -24,7 +24,7 @@ def test_the_logistic_head_agrees_with_scikit_learn(classes, monkeypatch):
     blocks, mass = corpus_of(classes)
     weights = torch.linspace(0, 2, len(mass))
     settings = Settings(naive_bayes=False, penalty=0.5)
-    network = fit_network(blocks, mass * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
+    network, _ = fit_network(blocks, mass * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
     joined = torch.cat([blocks["bow"].csr().to_dense(), 0.5 * blocks["svd"]], 1).numpy()
     theirs = LogisticRegression(C=2, tol=1e-8, max_iter=1000).fit(
         joined, mass.argmax(1), weights.numpy()
@@ -47,7 +47,7 @@ def test_only_the_mlp_learns_exclusive_or():
     labels = (points.prod(1) > 0).long()
 
     def accuracy(head):
-        network = fit_network({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
+        network, _ = fit_network({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
         return float((network({"x": points}).argmax(1) == labels).float().mean())
 
     assert accuracy("logistic") < 0.65

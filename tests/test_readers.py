@@ -105,6 +105,31 @@ def test_one_review_a_line():
     assert read("a.csv", "text\nGood, really\n").texts == ["Good, really"]
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "id,text\n", '1,"{}"\n'),
+        ("a.csv", "Reviews,2024,\nid,text\n", '1,"{}"\n'),
+        ("a.csv", "text\n", "{}\n"),
+        ("a.tsv", "label\ttext\n", "1\t{}\n"),
+        ("a.txt", "", "{}\n"),
+    ],
+)
+def test_a_review_is_never_taken_for_the_header(name, header, row):
+    texts = ["Great story, content, and more", "noise", "awful; text; bad; x", "loved it, really"]
+    assert read(name, header + "".join(map(row.format, texts))).texts == texts
+
+
+def test_quotes_that_may_enclose_rows_are_pointed_out():
+    assert "lines 2-4" in read("a.csv", 'id,text\n1,"Great\n2,bad\n3,the 12"\n').remarks[-1]
+    assert len(read("a.tsv", 'id\ttext\n1\t"Great\n\n2\tbad\n3\tthe 12"\n')) == 3
+
+
+def test_a_named_column_must_exist():
+    with pytest.raises(DacomboError, match="no column 'opinion'"):
+        read("a.txt", "just a line", text_column="opinion")
+
+
 def test_a_headline_is_the_first_line_and_only_then():
     reviews = read("a.csv", 'title,summary,text\nA product,Wow,"two\nlines"\nB,,"no\nheadline"\n')
     assert reviews.texts == ["Wow\ntwo lines", "no headline"]
@@ -124,6 +149,9 @@ def test_every_row_is_accounted_for():
         ("a.csv", "text,label\n", "no row"),
         ("a.csv", "foo,bar\na,1\n", "columns are: foo, bar. Name one with --text-column"),
         ("a.txt", "foo\tbar\na\t1\nb\t0\n", "columns are: foo, bar"),
+        ("a.csv", "id,opinion,type\n1,Great,review\n2,Bad,review\n", "are: id, opinion, type"),
+        ("a.csv", "id,opinion,type\nA,a,review\nB,b,review\nC,c,review", "are: id, opinion, type"),
+        ("a.csv", '"2","Great","loved it"\n"1","Bad","hated it"\n', "add a header"),
         ("a.csv", "text,review\na,b\n", "either could be the text"),
         ("a.csv", "text,label\na,1\nb, c,0\n", "line 3: more than"),
         ("a.csv", 'text,label\n"open, a,1\nb,0\n', "line 2: a quote"),
@@ -200,6 +228,8 @@ def labelled(labels, column="label"):
         (["Positive", " NEGATIVE", "positive"], "label", ["positive", "negative", "positive"]),
         (["pos", "Positive", "neg"], "label", ["positive", "positive", "negative"]),
         (["1.0", "0"], "rating", ["1", "0"]),
+        (["+", "-"], "label", ["+", "-"]),
+        (["1", "0", "-", "None"], "label", ["1", "0"]),
         (["+1", "-1"], "label", ["1", "-1"]),
         (["-1", "0", "1"], "label", ["-1", "0", "1"]),
         (["1", "2"], "label", ["1", "2"]),
@@ -229,6 +259,7 @@ def test_five_classes_and_mixed_sources():
         ("12", "label", [0, 1], ["0", "1"]),
         ("01", "label", ["1", "2"], ["1", "2"]),
         ("01", "label", ["Negative", "Positive"], ["Negative", "Positive"]),
+        ("135", "stars", ["negative", "neutral", "positive"], ["negative", "neutral", "positive"]),
         ("13", "stars", list("12345"), ["1", "3"]),
     ],
 )
@@ -237,10 +268,14 @@ def test_labels_are_matched_to_a_models_classes(labels, column, classes, expecte
 
 
 def test_doubtful_labels_are_refused():
-    with pytest.raises(DacomboError, match="line 3: the rating '9'"):
+    with pytest.raises(DacomboError, match="line 3: the label '9' is not from 1 to 5"):
         label_sources([labelled("19", "rating")])
-    with pytest.raises(DacomboError, match="line 22: no other row has the label 'postive'"):
+    with pytest.raises(DacomboError, match="line 22: the label 'postive' stands in no other"):
         label_sources([labelled(["positive", "negative"] * 10 + ["postive"])])
+    with pytest.raises(DacomboError, match="'unrated' is not from 1 to 5"):
+        label_sources([labelled(["1", "5", "unrated", "unrated"])])
+    with pytest.raises(DacomboError, match="name its column 'rating'"):
+        label_sources([labelled("12"), labelled("45")])
     with pytest.raises(DacomboError, match="the same labels"):
         label_sources([labelled("01"), labelled(["ham", "spam"])])
     with pytest.raises(DacomboError, match="ham, spam"):

@@ -88,6 +88,19 @@ def test_the_input_is_never_overwritten(cli, run_folder):
         )
 
 
+def test_the_model_is_never_overwritten(cli, run_folder):
+    cli("predict", run_folder, "--text", "a", "--output", run_folder / "metrics.json", status=2)
+    cli("report", run_folder, "--output", run_folder / "checkpoint/checkpoint.json", status=2)
+
+
+def test_json_numbers_and_half_emoji_reach_every_format(cli, run_folder):
+    Path("in.jsonl").write_text('{"price": 1.10, "text": "great \\ud83d \\uffff"}')
+    for suffix in ("csv", "jsonl", "parquet", "xlsx"):
+        cli("predict", run_folder, "in.jsonl", "--output", f"out.{suffix}")
+        assert "positive" in python("-m", "dacombo", "predict", run_folder, f"out.{suffix}")
+    assert read_csv("out.csv")[0]["price"] == "1.10" in Path("out.jsonl").read_text()
+
+
 def test_a_bad_row_leaves_the_earlier_output(cli, run_folder):
     Path("in.csv").write_text("id,text\n" + "1,good\n" * 25_000 + "1,too,many\n")
     Path("out.csv").write_text("earlier")

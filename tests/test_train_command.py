@@ -36,7 +36,7 @@ def test_tensorboard_has_the_same_tags_and_ends_on_the_saved_score(cli):
                 metrics_of(folder)[f"{side}_accuracy"]
             )
         assert board.Scalars("loss")[-1].value < board.Scalars("loss")[0].value / 2
-        assert [event.step for event in board.Scalars("adaptation/target_accuracy")] == [0, 1, 2]
+        assert [event.step for event in board.Scalars("adaptation/target_accuracy")] == [0, 1, 2, 3]
         assert (
             metrics_of(folder)["head"].encode()
             in board.PluginTagToContent("hparams")["_hparams_/session_start_info"]
@@ -92,6 +92,9 @@ def test_an_earlier_run_is_replaced_only_when_asked(cli):
     assert "not a run" in cli(*PAIR, "--out", "runs", "--overwrite", status=2).err
     assert "Kept" in cli(*PAIR, "--out", first, "--resume").out
     cli(*PAIR, "--out", first, "--resume", "--no-adapt", status=2)
+    (first / "notes.txt").touch()
+    assert "would delete notes.txt" in cli(*PAIR, "--out", first, "--overwrite", status=2).err
+    (first / "notes.txt").unlink()
     cli(*PAIR, "--out", first, "--overwrite", "--head", "mlp")
     assert metrics_of(first)["head"] == "mlp" and len(list(Path("runs").iterdir())) == 2
 

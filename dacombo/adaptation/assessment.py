@@ -13,6 +13,7 @@ _MIN_CLASS_TEXTS = 20
 _MIN_SEPARATION = 0.8  # in standard deviations: about 66% accuracy on even classes
 _MIN_REACH = 0.5
 _RANGE_DEVIATIONS = 1.645  # a 90% range
+_UNMODELLED = 0.008  # such as wrong labels, which scores cannot show
 _UNSEEN_SHIFT = 0.05  # how far accuracy moves between domains in ways that confidence misses
 _UNRELATED = "the source's labels say too little about the target's texts"
 
@@ -57,7 +58,7 @@ class Assessor:
     adapting: bool
 
     def assess(self, scores: Floats, settled_belief: Floats | None) -> Assessment:
-        """`settled_belief` is the mix that these scores' networks were self-trained on."""
+        """`settled_belief` is about the mix, if these scores may not revise it."""
         mass, stated = self.source_mass, self.stated_mix
         source, target = scores[: len(mass)], scores[self.pool.rows]
         source_mix = mass.sum(0) / mass.sum()
@@ -121,7 +122,7 @@ class Assessor:
 
     def _estimates(self, expected: float, doubt: float, shares: Floats) -> Estimates:
         sampling = np.sqrt(expected * (1 - expected) / len(shares))
-        margin = _RANGE_DEVIATIONS * float(np.hypot(doubt, sampling))
+        margin = _RANGE_DEVIATIONS * float(np.linalg.norm([doubt, sampling, _UNMODELLED]))
         stated = self.stated_mix
         mix = np.average(shares, 0, self.pool.repeats) if stated is None else stated
         return Estimates(

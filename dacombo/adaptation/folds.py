@@ -31,33 +31,44 @@ class Learner:
         self.device = first.device
         self.folds = _deal(source_mass, len(first), settings)
 
+    def with_blocks(self, blocks: Blocks) -> "Learner":
+        source = {name: block[: len(self.source_mass)] for name, block in blocks.items()}
+        return Learner(blocks, source, self.source_mass, self.scales, self.settings)
+
     def fit(
         self,
         pool_mass: Floats | None = None,
         held_out: int | None = None,
         observer: StepObserver | None = None,
-    ) -> Network:
+    ) -> tuple[Network, Floats]:
+        """A network, and its score for every row, less what the row's own label added."""
         # Classes are evened out in each domain, so a score says nothing of either class mix.
         parts = [self.source_mass] if pool_mass is None else [self.source_mass, pool_mass]
         kept = np.split(self.folds != held_out, [len(self.source_mass)])
         mass = np.concatenate(
             [balance(part * rows[:, None]) for part, rows in zip(parts, kept, strict=False)]
         )
-        return fit_network(
+        network, scores = fit_network(
             self.source_blocks if pool_mass is None else self.blocks,
             torch.from_numpy(mass).float().to(self.device),
             self.scales,
             self.settings,
             observer,
         )
+        if pool_mass is None:
+            scores = torch.cat([scores, network(self.blocks)[len(scores) :]])
+        return network, scores.cpu().numpy().astype(np.float64)
 
-    def fit_folds(self, pool_masses: Sequence[Floats | None]) -> tuple[Floats, Network]:
-        """Every fold's scores for every row, and the last fold's network."""
+    def fit_folds(self, pool_masses: Sequence[Floats | None]) -> Floats:
+        """Every fold's scores for every row."""
         scores = np.zeros((len(pool_masses), len(self.folds), self.source_mass.shape[1]))
         for fold, pool_mass in enumerate(bar(pool_masses, "folds")):
-            network = self.fit(pool_mass, held_out=fold)
-            scores[fold] = network(self.blocks).cpu().numpy()
-        return scores, network
+            _, scores[fold] = self.fit(pool_mass, held_out=fold)
+        return scores
+
+    def held_out(self, fold_scores: Floats) -> Floats:
+        """Each row's scores from the fold that left it out."""
+        return fold_scores[self.folds, np.arange(len(self.folds))]
 
 
 def balance(mass: Floats) -> Floats:

@@ -17,9 +17,9 @@ _SEPARATIONS = np.exp(np.r_[np.linspace(-2.4, -0.8, 9), np.linspace(-0.7, 0.5, 2
 _BINS = 64
 _SHAPE_AXIS = np.linspace(-8, 8, 129)
 
-# Priors, measured between the domains of Webis's train files, before and after self-training.
-_OFFSET_SPREAD = (0.1, 0.25)  # in class gaps
-_FAITHFULNESS = (0.05, 0.08)  # log(separation / stretch): about 0 while the log-odds stay true
+# Priors, measured between the domains of Webis's train files.
+_OFFSET_SPREAD = (0.125, 0.3)  # in class gaps, with the mix open or settled
+_FAITHFULNESS = 0.05  # log(separation / stretch): about 0 while the log-odds stay true
 _FAITHFULNESS_SPREAD = 0.1
 _SEPARATION_SPREAD = 0.3
 _LEAN_LOST = 0.4  # a lopsided source scores off centre, and this much of that fades with the gap
@@ -64,7 +64,7 @@ def fit_mixture(
     target_scores: Floats,
     belief: Floats,
     words_per_text: float,
-    self_trained: bool,
+    is_settled: bool,
 ) -> Mixture:
     source, target = (np.diff(scores)[:, 0] for scores in (source_scores, target_scores))
     target = target.clip(*np.quantile(target, [0.002, 0.998]))
@@ -94,16 +94,16 @@ def fit_mixture(
     sampling = np.sqrt(1 / len(target) + 1 / source_rows)
     doubt = _SHAPE_DOUBT + (_LUMPY_WORDS / max(words_per_text, 1)) ** 2
     expected_centre = means.mean() * (1 - _LEAN_LOST * (1 - gap / source_gap))
-    offset = (centres.mean(1, keepdims=True) - expected_centre) / source_gap
-    faithfulness = np.log(separation / stretch) - _FAITHFULNESS[self_trained]
+    offset = (centres.mean(1, keepdims=True) - expected_centre) / gap
+    faithfulness = np.log(separation / stretch) - _FAITHFULNESS
     log_weights = (
         np.log(total) @ counts[:, None] / (1 + doubt * len(target) / min(source_rows, 2000))
-        + _log_prior(offset / np.hypot(_OFFSET_SPREAD[self_trained], 0.7 * sampling))
+        + _log_prior(offset / np.hypot(_OFFSET_SPREAD[is_settled], 0.7 * sampling))
         + _log_prior(faithfulness / np.hypot(_FAITHFULNESS_SPREAD, 1.5 * sampling))
         + _log_prior(np.log(separation) / _SEPARATION_SPREAD)
     ).reshape(len(SHARES), -1)
-    if self_trained:
-        # These scores echo the mix they were trained on. If they may revise it, it runs away.
+    if is_settled:
+        # Self-trained scores echo the mix they were given. If they may revise it, it runs away.
         weights = softmax(log_weights) * belief[:, None]
     else:
         log_weights += np.log(belief.clip(1e-300))[:, None]

@@ -1,19 +1,22 @@
 """dacombo predict"""
 
+import os
 import sys
 from argparse import Namespace
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from dacombo.cli.arguments import layout_of
 from dacombo.cli.terminal import printable, tell
-from dacombo.data.readers import JSON_SUFFIXES, STANDARD_INPUT, existing_file, open_table, suffix_of
+from dacombo.data.readers import STANDARD_INPUT, existing_file, open_table, suffix_of
 from dacombo.data.table import Table
+from dacombo.data.writers import OUTPUT_SUFFIXES, check_output_name
 from dacombo.devices import check_device
 from dacombo.errors import DacomboError
 from dacombo.runs import wording
 from dacombo.runs.batch import FileJob, Scorer, Scoring, Tally, score_file
 from dacombo.runs.cluster import run_all
+from dacombo.runs.plan import check_outside_model
 
 
 def run(arguments: Namespace) -> None:
@@ -34,28 +37,26 @@ def run(arguments: Namespace) -> None:
         file if file == STANDARD_INPUT else existing_file(file)
         for file in arguments.files or [STANDARD_INPUT]
     ]
-    if arguments.output and STANDARD_INPUT not in files:
+    outputs = _outputs(files, arguments.output, scorer.run) if arguments.output else []
+    if outputs and STANDARD_INPUT not in files:
         resume = arguments.resume or bool(arguments.scheduler)
-        jobs = [
-            FileJob(scorer, *paths, resume)
-            for paths in zip(files, _outputs(files, arguments.output), strict=True)
-        ]
+        jobs = [FileJob(scorer, *paths, resume) for paths in zip(files, outputs, strict=True)]
         for tally in run_all(score_file, jobs, arguments.scheduler):
             _tell(tally)
     elif len(files) > 1 or arguments.scheduler:
         raise DacomboError("several files, or --scheduler, need named files and --output FOLDER")
     else:
-        _score_here(scorer, files[0], arguments.text, arguments.output)
+        _score_here(scorer, files[0], arguments.text, outputs[0] if outputs else None)
 
 
-def _score_here(scorer: Scorer, file: str, texts: list[str] | None, output: str | None) -> None:
+def _score_here(scorer: Scorer, file: str, texts: list[str] | None, output: Path | None) -> None:
     if not texts and file == STANDARD_INPUT and sys.stdin.isatty():
         raise DacomboError("give a file, --text '...', or reviews on standard input")
     typed = Table(["text"], enumerate(([text] for text in texts or []), 1), has_header=False)
     with nullcontext(typed) if texts else open_table(file, scorer.layout) as table:
         scoring = Scoring(scorer, table, "--text" if texts else file)
         if output:
-            scoring.writer.to_file(Path(output), scoring)
+            scoring.writer.to_file(output, scoring)
         else:
             escape = printable if sys.stdout.isatty() else str
             scoring.writer.delimited(lambda rows: sys.stdout.write(escape(rows)), ",", scoring)
@@ -63,22 +64,28 @@ def _score_here(scorer: Scorer, file: str, texts: list[str] | None, output: str 
         _tell(scoring.tally)
 
 
-def _outputs(files: list[str], output: str) -> list[Path]:
+def _outputs(files: list[str], output: str, run: Path) -> list[Path]:
     path = Path(output).absolute()
     if len(files) == 1 and not path.is_dir() and not output.endswith("/"):
         outputs = [path]
     elif path.is_file():
         raise DacomboError(f"with several files, --output is a folder, but {output} is a file")
     else:
-        written = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
+        names = ["scored" if file == STANDARD_INPUT else file for file in files]
         outputs = [
-            path / (Path(file).name + ".csv" * (suffix_of(file) not in written)) for file in files
+            path / (Path(file).name + ".csv" * (suffix_of(file) not in OUTPUT_SUFFIXES))
+            for file in names
         ]
     if len(set(outputs)) < len(outputs):
         raise DacomboError("two inputs have the same name, so their outputs would too; rename one")
-    inputs = {(found.st_dev, found.st_ino) for found in (Path(file).stat() for file in files)}
+    inputs = [Path(file).stat() for file in files if file != STANDARD_INPUT]
+    with suppress(OSError, ValueError):  # standard input may be no file at all
+        inputs.append(os.fstat(sys.stdin.fileno()))
+    taken = {(found.st_dev, found.st_ino) for found in inputs}
     for path in outputs:
-        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in inputs:
+        check_output_name(path)
+        check_outside_model(path, run)
+        if path.is_file() and (path.stat().st_dev, path.stat().st_ino) in taken:
             raise DacomboError(
                 f"{path} is an input and would be overwritten; choose another --output"
             )

@@ -13,6 +13,7 @@ from dacombo.data.corpora import Benchmark, parse_pairs
 from dacombo.data.readers import existing_file
 from dacombo.devices import check_device
 from dacombo.errors import DacomboError
+from dacombo.files import user_path
 from dacombo.runs import wording
 from dacombo.runs.plan import BenchmarkPair, Data, Job, OwnFiles, Run, run_name
 
@@ -45,7 +46,7 @@ def _plan(arguments: Namespace) -> list[Job]:
     check_device(grid[0][0].device)
     pairs = _data(arguments, wanted)
 
-    parent = Path(arguments.out or "runs").expanduser().resolve()
+    parent = user_path(arguments.out or "runs").resolve()
     is_the_run = arguments.out and len(pairs) * len(heads) * len(seeds) == 1
     jobs = [
         Job(

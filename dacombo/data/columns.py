@@ -13,9 +13,10 @@ _STAR_NAMES = (
 )
 _USUAL_NAMES = {
     "text": (
-        "text reviewtext reviewstext reviewbody reviewcontent review reviews body texte avis "
+        "text reviewtext reviewstext reviewbody reviewcontent review body texte avis "
         "texto rezension 本文 レビュー",
-        "content comment comments sentence message feedback tweet document commentaire kommentar",
+        "content comment comments reviews sentence message feedback tweet document commentaire "
+        "kommentar",
     ),
     "headline": (
         "headline reviewheadline reviewtitle reviewstitle reviewsummary summary",
@@ -38,27 +39,27 @@ class Layout:
     headline_column: str | None = None  # "" for none
     encoding: str = "utf-8"
 
-    def could_be_header(self, cells: Sequence[str]) -> bool:
+    def names_text(self, cell: str) -> bool:
         names = {*" ".join(_USUAL_NAMES["text"]).split(), _plain(self.text_column or "text")}
-        return any(len(cell) < 200 and _plain(cell) in names for cell in cells)
+        return len(cell) < 200 and _plain(cell) in names
+
+    def check_names(self, columns: Sequence[str], file: str) -> None:
+        """A named column must exist, if only in one of several files."""
+        named = {
+            "text": self.text_column,
+            "headline": self.headline_column,
+            "label": self.label_column,
+        }
+        for role, name in named.items():
+            if name and not _named(columns, name):
+                raise missing_column(role, columns, file, f"no column {name!r}")
 
 
-def find_column(
-    role: str, columns: Sequence[str], named: str | None, file: str, strict: bool
-) -> int | None:
-    """The column named, else the one with a usual name, else None. Doubt is an error.
-
-    Unless `strict`, a name that this file lacks gives way to the usual ones.
-    """
+def find_column(role: str, columns: Sequence[str], named: str | None, file: str) -> int | None:
+    """The column named, else the one with a usual name, else None. Doubt is an error."""
     if named == "":
         return None
-    matches = []
-    if named is not None:
-        matches = [index for index, name in enumerate(columns) if name == named] or _among(
-            columns, [_plain(named)]
-        )
-        if strict and not matches:
-            raise missing_column(role, columns, file, f"no column {named!r}")
+    matches = _named(columns, named) if named else []
     for names in _USUAL_NAMES[role]:
         matches = matches or _among(columns, names.split())
     if len(matches) > 1:
@@ -67,11 +68,17 @@ def find_column(
     return matches[0] if matches else None
 
 
+def _named(columns: Sequence[str], name: str) -> list[int]:
+    exact = [index for index, column in enumerate(columns) if column == name]
+    return exact or _among(columns, [_plain(name)])
+
+
 def missing_column(role: str, columns: Sequence[str], file: str, problem: str = "") -> DacomboError:
     listed = ", ".join(f"{name:.40}" for name in columns[:50])
     return DacomboError(
         f"{file} has {problem or f'no {role} column that dacombo recognises'}; "
-        f"its columns are: {listed}. Name one with --{role}-column"
+        f"its columns are: {listed}. Name one with --{role}-column, "
+        "or add a header line if it has none"
     )
 
 

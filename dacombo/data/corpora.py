@@ -13,7 +13,7 @@ from dacombo.config import cache_folder
 from dacombo.data.download import FOLDER, download_webis
 from dacombo.data.reviews import Reviews, with_headline
 from dacombo.errors import DacomboError, UnreachableError, check_choice
-from dacombo.files import is_vacant
+from dacombo.files import is_vacant, user_path
 
 logger = logging.getLogger(__name__)
 DOMAINS = {
@@ -51,7 +51,7 @@ class Benchmark:
         name, language = name or "webis", "ja" if language == "jp" else language or "en"
         check_choice("corpus", name, DOMAINS)
         check_choice(f"language for {name}:", language, LANGUAGES[name])
-        folder = Path(data).expanduser().resolve() if data else cache_folder()
+        folder = user_path(data).resolve() if data else cache_folder()
         if name == "sample":
             return cls(name, language, Path(__file__).parent / "sample")
         if name == "blitzer":

@@ -3,15 +3,14 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from dacombo.data.columns import Layout
-from dacombo.data.labels import looks_like_labels
-from dacombo.data.table import Row, Table, is_blank
+from dacombo.data.table import Row, Table, is_blank, title_remarks
 from dacombo.errors import DacomboError
 from dacombo.inputs import MAX_TEXT_CHARACTERS
 
 DELIMITERS = ",\t;|"
+_MOST_REMARKS = 5
 _WHOLLY_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
@@ -21,48 +20,23 @@ def split_line(line: str, delimiter: str) -> list[str]:
     )
 
 
-def find_header(rows: Sequence[Sequence[str]], layout: Layout) -> int | None:
-    """The first row that names a text column, passing over a title that happens to."""
-    candidates = [index for index, cells in enumerate(rows) if layout.could_be_header(cells)]
-    with_company = [
-        index
-        for index in candidates
-        if sum(bool(cell.strip()) for cell in rows[index]) > 1 and max(map(len, rows[index])) < 200
-    ]
-    return next(iter(with_company or candidates), None)
-
-
-def title_remarks(header: int) -> list[str]:
-    return [f"the header is on line {header + 1}; what stands above it was skipped"] * (header > 0)
-
-
 def read_delimited(lines: Iterator[str], header: int, delimiter: str, name: str) -> Table:
     """`header` counts the lines above the header."""
     for _ in range(header):
         next(lines)
-    columns = split_line(next(lines), delimiter)
-    rows = _rows(lines, header + 2, delimiter, len(columns), name)
-    return Table(columns, rows, delimiter=delimiter, remarks=title_remarks(header))
-
-
-def headless_columns(lines: Sequence[str], delimiter: str) -> list[str] | None:
-    """The columns of lines that hold a text and a label each, in either order."""
-    rows = [line.rstrip(delimiter).split(delimiter) for line in lines]
-    rows = [cells for cells in rows if len(cells) > 1]
-    if len(rows) * 2 > len(lines):
-        for position, columns in ((-1, ["text", "label"]), (0, ["label", "text"])):
-            # A review may well open or end with a word and a comma, but hardly with a tab.
-            if looks_like_labels([_unquoted(cells[position]) for cells in rows], delimiter == "\t"):
-                return columns
-    return None
+    columns, remarks = split_line(next(lines), delimiter), title_remarks(header)
+    rows = _rows(lines, header + 2, delimiter, len(columns), name, remarks)
+    return Table(columns, rows, delimiter=delimiter, remarks=remarks)
 
 
 def read_headless(lines: Iterator[str], columns: list[str], delimiter: str, name: str) -> Table:
-    return Table(columns, _rows(lines, 1, delimiter, len(columns), name), has_header=False)
+    remarks = [f"no header: read as {' and '.join(columns)}"]
+    rows = _rows(lines, 1, delimiter, len(columns), name, remarks)
+    return Table(columns, rows, has_header=False, remarks=remarks)
 
 
 def _rows(
-    lines: Iterable[str], number: int, delimiter: str, width: int, name: str
+    lines: Iterable[str], number: int, delimiter: str, width: int, name: str, remarks: list[str]
 ) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS + 1))
     source, returned, taken = iter(lines), deque[str](), list[str]()
@@ -83,12 +57,17 @@ def _rows(
             cells = next(records, None)
             if cells is None:
                 return
-            # In a TSV, two stray quotes can enclose whole rows and still parse.
-            trusted = not (
-                delimiter == "\t"
-                and len(taken) > 1
-                and all(line.count("\t") == width - 1 > 0 for line in taken)
+            # Two stray quotes can enclose whole rows and still parse. Reviews rarely hold tabs, so
+            # in a TSV that is what happened; elsewhere the file is taken at its word.
+            suspect = len(taken) > 1 and all(
+                line.count(delimiter) == width - 1 > 0 for line in taken if line.strip()
             )
+            trusted = not (suspect and delimiter == "\t")
+            if suspect and trusted and len(remarks) < _MOST_REMARKS:
+                last = number + len(taken) - 1
+                remarks.append(
+                    f"quotes make one row of lines {number}-{last}; check that they should"
+                )
         except csv.Error as error:
             trusted, problem = False, f"a quote is not closed where it should be ({error})"
             if "field limit" in str(error):

@@ -19,9 +19,9 @@ class TextColumns:
     headline: int | None
 
     @classmethod
-    def of(cls, table: Table, layout: Layout, file: str, strict: bool = True) -> "TextColumns":
+    def of(cls, table: Table, layout: Layout, file: str) -> "TextColumns":
         text, headline = (
-            find_column(role, table.columns, named, file, strict and table.has_header)
+            find_column(role, table.columns, named, file)
             for role, named in (("text", layout.text_column), ("headline", layout.headline_column))
         )
         if text is None:
@@ -45,15 +45,18 @@ class TextColumns:
         return f"text from {table.columns[self.text]!r}{headline}"
 
 
-def read_reviews(file: str, layout: Layout, needs_labels: bool, strict: bool = True) -> Reviews:
-    """Every row with a text. Labels are cleaned, but not yet classes."""
+def read_reviews(file: str, layout: Layout, needs_labels: bool, alone: bool = True) -> Reviews:
+    """Every row with a text. Labels are cleaned, but not yet classes.
+
+    Unless it is read `alone`, the file may lack a named column and use a usual name instead.
+    """
     with open_table(file, layout) as table:
-        columns = TextColumns.of(table, layout, file, strict)
-        reviews = Reviews(file, remarks=table.remarks)
+        if alone:
+            layout.check_names(table.columns, file)
+        columns = TextColumns.of(table, layout, file)
+        reviews = Reviews(file, columns=table.columns, remarks=table.remarks)
         try:
-            label = find_column(
-                "label", table.columns, layout.label_column, file, strict and table.has_header
-            )
+            label = find_column("label", table.columns, layout.label_column, file)
         except DacomboError as error:
             if needs_labels:
                 raise
@@ -76,6 +79,8 @@ def read_reviews(file: str, layout: Layout, needs_labels: bool, strict: bool = T
                     None if label is None else clean(as_text(cells[label])),
                     line,
                 )
+    if "+" not in reviews.labels:  # a dash stands for no label, unless it is the opposite of plus
+        reviews.labels = [None if label == "-" else label for label in reviews.labels]
     if not reviews.texts:
         raise DacomboError(f"{file} has no row with a text")
     return reviews

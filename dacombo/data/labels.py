@@ -5,19 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from dacombo.data.columns import names_stars
 from dacombo.data.reviews import Reviews
 from dacombo.errors import DacomboError
 from dacombo.inputs import check_classes
 
-NEGATIVE, POSITIVE = "negative", "positive"
+NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
 _STARS = ["1", "2", "3", "4", "5"]
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 _POLARITY = {
-    **dict.fromkeys(["negative", "neg", "bad", "false", "no", "0", "-1"], NEGATIVE),
-    **dict.fromkeys(["positive", "pos", "good", "true", "yes", "1"], POSITIVE),
+    **dict.fromkeys(["negative", "neg", "bad", "false", "no", "0", "-1", "-"], NEGATIVE),
+    **dict.fromkeys(["positive", "pos", "good", "true", "yes", "1", "+"], POSITIVE),
 }
 _NUMBER = re.compile(
     r"([-+]?\d{1,15}(?:[.,]\d+)?(?:e[-+]?\d\d?)?)\s*(?:stars?|/\s*5|out of 5(?: stars)?)?"
@@ -48,19 +48,21 @@ def looks_like_labels(cells: Sequence[str], any_word: bool) -> bool:
 
 def label_sources(files: Sequence[Reviews], five_classes: bool = False) -> list[Reviews]:
     """Keep the rows that have a class. Files that spell two polarities differently are unified."""
-    labelled = [keep_labelled(file, _classes_of(file, five_classes)) for file in files]
-    found = {label for file in labelled for label in file.labels if label}
-    if len(found) > 2 and not five_classes:
-        polarities = [_polarities({label for label in file.labels if label}) for file in labelled]
-        if all(polarities):
-            return [keep_labelled(*both) for both in zip(labelled, polarities, strict=True)]
-        class_sets = [set(file.labels) for file in labelled]
-        for file, classes in zip(labelled, class_sets, strict=True):
-            if len(classes) > 1 and classes.isdisjoint(class_sets[0]):
+    _refuse_mixed_scales(files)
+    has_neutral = any(NEUTRAL in file.labels for file in files)
+    meanings = [_meanings(file, five_classes, has_neutral) for file in files]
+    classes = [set(meaning.values()) for meaning in meanings]
+    if len(set().union(*classes)) > 2 and all(polarities := list(map(_polarities, classes))):
+        meanings = list(map(_composed, meanings, polarities))
+    elif not five_classes:
+        for file, own in zip(files, classes, strict=True):
+            if len(own) > 1 and own.isdisjoint(classes[0]):
                 raise DacomboError(
-                    f"{file.name} is labelled {_listed(classes)}, but {labelled[0].name} "
-                    f"{_listed(class_sets[0])}; give the sources the same labels"
+                    f"{file.name} is labelled {_listed(own)}, but {files[0].name} "
+                    f"{_listed(classes[0])}; give the sources the same labels"
                 )
+    labelled = list(map(_keep_labelled, files, meanings))
+    if not five_classes:
         _refuse_strays(labelled)
     return labelled
 
@@ -68,25 +70,22 @@ def label_sources(files: Sequence[Reviews], five_classes: bool = False) -> list[
 def label_for_scoring(file: Reviews, classes: Sequence[Any]) -> Reviews:
     """Keep the rows that have a class, spelt as `str` spells the model's classes."""
     own = {clean(str(label)) or str(label): str(label) for label in classes}
-    found = {label for label in file.labels if label}
-    rated = names_stars(file.label_column) and "0" not in found and "-1" not in found
-    if found <= own.keys() and not (rated and len(own) == 2):
-        return keep_labelled(file, own)
-    meanings = _classes_of(file, five_classes=len(own) > 2)
+    found = _found(file)
+    meanings = _meanings(file, len(own) > 2 and own.keys() <= set(_STARS), NEUTRAL in own)
+    if set(meanings.values()) <= own.keys():
+        return _keep_labelled(file, _composed(meanings, own))
     theirs = _polarities(set(meanings.values()))
-    ours = {polarity: own[label] for label, polarity in _polarities(set(own)).items()}
+    ours = {polarity: own[label] for label, polarity in _polarities(set(own) - {NEUTRAL}).items()}
     if theirs and len(ours) == 2:
-        return keep_labelled(
-            file, {label: ours[theirs[meant]] for label, meant in meanings.items()}
-        )
+        return _keep_labelled(file, _composed(_composed(meanings, theirs), ours))
     if len(found & own.keys()) > 1:
-        return keep_labelled(file, own, "label unknown to the model")
+        return _keep_labelled(file, own, "label unknown to the model")
     raise DacomboError(
         f"{file.name} is labelled {_listed(found)}, but the model knows {_listed(set(own))}"
     )
 
 
-def keep_labelled(file: Reviews, classes: dict[str, str], otherwise: str = "3 stars") -> Reviews:
+def _keep_labelled(file: Reviews, classes: dict[str, str], otherwise: str = "3 stars") -> Reviews:
     kept = replace(file, texts=[], labels=[], lines=[], left_out=deepcopy(file.left_out))
     for text, label, line in zip(file.texts, file.labels, file.lines, strict=True):
         if label in classes:
@@ -95,31 +94,53 @@ def keep_labelled(file: Reviews, classes: dict[str, str], otherwise: str = "3 st
             kept.left_out[otherwise if label else "no label"].append(line)
     if not kept.texts:
         raise DacomboError(f"{file.name} has no row with both a text and a usable label")
+    counts, found = [], _found(file)
+    for name, count in sorted(Counter(map(str, kept.labels)).items()):
+        written = {label for label in found if classes.get(label) == name}
+        counts.append(f"{count:,} {name}" + f" (from {_listed(written)})" * (written != {name}))
+    kept.remarks = [*file.remarks, f"labels: {'; '.join(counts)}"]
     return kept
 
 
-def _classes_of(file: Reviews, five_classes: bool) -> dict[str, str]:
-    found = {label for label in file.labels if label}
-    check_classes(found, f"the label column of {file.name}")
+def _found(file: Reviews) -> set[str]:
+    return {label for label in file.labels if label}
+
+
+def _composed(first: dict[str, str], then: dict[str, str]) -> dict[str, str]:
+    return {label: then[meaning] for label, meaning in first.items()}
+
+
+def _stars(file: Reviews) -> dict[str, float]:
+    """Each label's value, if the file holds ratings."""
+    found = _found(file)
     stars = {label: float(label) for label in found if re.fullmatch(r"[1-4](\.\d+)?|5", label)}
-    if names_stars(file.label_column) and not (found <= _POLARITY.keys() and found != {"1"}):
-        if stars and (odd := found - stars.keys()):
-            line, label = next(
-                pair for pair in zip(file.lines, file.labels, strict=True) if pair[1] in odd
-            )
-            raise DacomboError(
-                f"{file.name}, line {line}: the rating {label!r:.40} is not from 1 to 5; "
-                "correct or blank it, or rename the column to 'label' to make each value a class"
-            )
-    elif found != stars.keys() or max(stars.values(), default=0) < 4:
-        stars = {}
+    odd = found - stars.keys()
+    if names_stars(file.label_column):
+        if not stars or (odd and found <= _POLARITY.keys()):
+            return {}
+    elif max(stars.values(), default=0) < 4 or any(map(_NUMBER.fullmatch, odd)):
+        return {}
+    if odd:
+        _refuse(
+            file,
+            odd,
+            "is not from 1 to 5; correct or blank it. A column named 'label' may hold any numbers",
+        )
+    return stars
+
+
+def _meanings(file: Reviews, five_classes: bool, has_neutral: bool) -> dict[str, str]:
+    check_classes(found := _found(file), f"the label column of {file.name}")
+    stars = _stars(file)
+    if five_classes and (halves := stars.keys() - set(_STARS)):
+        _refuse(file, halves, "is not a whole number of stars")
     if not stars or five_classes:
         return {label: label for label in found}
-    return {
-        label: POSITIVE if value >= 4 else NEGATIVE
+    meanings = {
+        label: POSITIVE if value >= 4 else NEGATIVE if value <= 2 else NEUTRAL
         for label, value in stars.items()
-        if not 2 < value < 4
     }
+    return {label: meant for label, meant in meanings.items() if has_neutral or meant != NEUTRAL}
 
 
 def _polarities(labels: set[str]) -> dict[str, str]:
@@ -131,18 +152,32 @@ def _polarities(labels: set[str]) -> dict[str, str]:
     return {label: _POLARITY[label] for label in labels}
 
 
+def _refuse_mixed_scales(files: Sequence[Reviews]) -> None:
+    """Beside a file of stars, a 1 or a 2 may be a bad rating or the name of a class."""
+    rated = [file for file in files if _stars(file)]
+    for file in files:
+        found = _found(file)
+        as_in_fasttext = found == {"1", "2"} and all(names_stars(of.label_column) for of in rated)
+        if rated and found and found <= set(_STARS) and not _stars(file) and not as_in_fasttext:
+            raise DacomboError(
+                f"{rated[0].name} holds stars, and the labels of {file.name} ({_listed(found)}) "
+                "may or may not; name its column 'rating' if they do, and else use words"
+            )
+
+
 def _refuse_strays(files: Sequence[Reviews]) -> None:
     """A label that stands once among many rows is a slip, which would become a class."""
     counts = Counter(label for file in files for label in file.labels)
-    if counts.total() < 4 * len(counts):
-        return
-    for file in files:
-        for line, label in zip(file.lines, file.labels, strict=True):
-            if counts[label] == 1:
-                raise DacomboError(
-                    f"{file.name}, line {line}: no other row has the label {label!r:.40}; "
-                    "correct or blank it"
-                )
+    if len(counts) > 2 and counts.total() >= 4 * len(counts):
+        for file in files:
+            if strays := {label for label in _found(file) if counts[label] == 1}:
+                _refuse(file, strays, "stands in no other row; correct or blank it")
+
+
+def _refuse(file: Reviews, labels: set[str], problem: str) -> NoReturn:
+    rows = zip(file.lines, file.labels, strict=True)
+    line, label = next(row for row in rows if row[1] in labels)
+    raise DacomboError(f"{file.name}, line {line}: the label {label!r:.40} {problem}")
 
 
 def _listed(labels: set[Any]) -> str:

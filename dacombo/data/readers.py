@@ -11,25 +11,17 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile
 
 from dacombo.data.columns import Layout
-from dacombo.data.delimited import (
-    DELIMITERS,
-    find_header,
-    headless_columns,
-    read_delimited,
-    read_headless,
-    split_line,
-    title_remarks,
-)
-from dacombo.data.table import Row, Table, as_text, is_blank
-from dacombo.errors import DacomboError, import_extra
+from dacombo.data.delimited import DELIMITERS, read_delimited, read_headless
+from dacombo.data.headers import OPENING_LINES, TABLE_SUFFIXES, find_text_header, headless_columns
+from dacombo.data.table import Row, Table, TypedNumber
+from dacombo.data.workbooks import read_workbook
+from dacombo.errors import DacomboError
 from dacombo.inputs import MAX_TEXT_CHARACTERS
 
 STANDARD_INPUT = "-"
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_OPENING_LINES = 30
 _MAX_LINE_CHARACTERS = 64 * MAX_TEXT_CHARACTERS
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
 
@@ -65,7 +57,7 @@ def open_table(name: str, layout: Layout) -> Iterator[Table]:
         if suffix == ".parquet":
             yield _read_parquet(name, stack)
         elif suffix in (".xlsx", ".xlsm"):
-            yield _read_workbook(name, layout, stack)
+            yield read_workbook(name, layout, stack)
         else:
             yield _read_text(name, suffix, layout, stack)
 
@@ -100,7 +92,7 @@ def _lines(name: str, encoding: str, stack: ExitStack) -> Iterator[str]:
 
 def _read_text(name: str, suffix: str, layout: Layout, stack: ExitStack) -> Table:
     rest = _lines(name, layout.encoding, stack)
-    opening = list(islice(rest, _OPENING_LINES))
+    opening = list(islice(rest, OPENING_LINES))
     lines = chain(opening, rest)
     filled = [line.rstrip("\r\n") for line in opening if line.strip()]
     if not opening:
@@ -110,29 +102,17 @@ def _read_text(name: str, suffix: str, layout: Layout, stack: ExitStack) -> Tabl
     if filled and _FASTTEXT_LABEL.match(filled[0].lstrip()):
         return Table(["label", "text"], _fasttext_rows(lines), has_header=False)
 
-    is_table = suffix in (".csv", ".tsv", ".tab", ".psv")
-    headers = []
-    for delimiter in sorted(DELIMITERS, key=lambda mark: mark != "\t" or suffix != ".tsv"):
-        rows = [split_line(line, delimiter) for line in opening]
-        header = find_header(rows, layout)
-        # Among plain lines, a later "text" or "review" between commas is part of a review.
-        if header is not None and (
-            is_table or header == 0 or (delimiter == "\t" and len(rows[header]) > 1)
-        ):
-            headers.append((len(rows[header]), header, delimiter))
-    if headers:
-        _, header, delimiter = max(headers, key=lambda found: found[0])
-        return read_delimited(lines, header, delimiter, name)
-
+    if header := find_text_header(opening, layout, suffix):
+        return read_delimited(lines, *header, name)
     for delimiter in DELIMITERS:
         if columns := headless_columns(filled, delimiter):
             return read_headless(lines, columns, delimiter, name)
-    if filled and (is_table or all("\t" in line.strip() for line in filled)):
+    if filled and (suffix in TABLE_SUFFIXES or all("\t" in line.strip() for line in filled)):
         # No column is recognised: whoever looks for one will list these.
         delimiter = max(DELIMITERS, key=lambda mark: min(line.count(mark) for line in filled[:3]))
         return read_delimited(lines, 0, delimiter, name)
     rows_of_one = ((number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
-    return Table(["text"], rows_of_one, has_header=False)
+    return Table(["text"], rows_of_one, has_header=False, remarks=["read as one review a line"])
 
 
 def _fasttext_rows(lines: Iterable[str]) -> Iterator[Row]:
@@ -143,12 +123,13 @@ def _fasttext_rows(lines: Iterable[str]) -> Iterator[Row]:
 
 
 def _json_records(name: str, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    parse = json.JSONDecoder(parse_float=TypedNumber, strict=False).decode
     for number, line in enumerate(lines, 1):
         try:
             if line.lstrip().startswith("["):  # one array, perhaps over many lines
-                parsed = list(enumerate(json.loads(line + "".join(lines), strict=False), 1))
+                parsed = list(enumerate(parse(line + "".join(lines)), 1))
             else:
-                parsed = [(number, json.loads(line, strict=False))] if line.strip() else []
+                parsed = [(number, parse(line))] if line.strip() else []
         except (ValueError, RecursionError) as error:
             raise DacomboError(f"{name}, line {number}: not a line of JSON ({error})") from error
         for position, record in parsed:
@@ -197,58 +178,3 @@ def _read_parquet(name: str, stack: ExitStack) -> Table:
             pyarrow.parquet.ParquetFile(name, pre_buffer=False, buffer_size=1 << 20)
         )
     return Table(file.schema_arrow.names, enumerate(rows(), 1), schema=file.schema_arrow)
-
-
-def _read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
-    try:
-        workbook = import_extra("openpyxl", "xlsx").load_workbook(
-            name, read_only=True, data_only=True
-        )
-    except (BadZipFile, KeyError, SyntaxError) as error:
-        raise DacomboError(f"{name} is not a readable xlsx workbook: {error}") from error
-    stack.callback(workbook.close)
-    headed, unheaded = [], []
-    for sheet in workbook.worksheets:
-        sheet.reset_dimensions()  # some programs record too small a size
-        rest = ([_cell_value(cell) for cell in row] for row in sheet.iter_rows())
-        opening = list(islice(rest, _OPENING_LINES))
-        header = find_header([list(map(as_text, cells)) for cells in opening], layout)
-        if header is not None:
-            headed.append((sheet.title, header, opening, rest))
-        elif filled := [index for index, cells in enumerate(opening) if not is_blank(cells)]:
-            unheaded.append((sheet.title, filled[0], opening, rest))
-    if len(headed) > 1:
-        titles = ", ".join(found[0] for found in headed)
-        raise DacomboError(
-            f"{name} has reviews on several sheets ({titles}); save each as its own file"
-        )
-    if not headed + unheaded:
-        raise DacomboError(f"{name} is empty")
-    title, header, opening, rest = (headed + unheaded)[0]
-    width = max(map(len, opening))
-
-    def rows() -> Iterator[Row]:
-        for number, cells in enumerate(chain(opening[header + 1 :], rest), header + 2):
-            if not is_blank(cells[width:]):
-                raise DacomboError(
-                    f"{name}, row {number}: a value stands in a column with no header"
-                )
-            if width == 1 or not is_blank(cells):
-                yield number, (cells + [None] * width)[:width]
-
-    remarks = title_remarks(header) + [f"only the sheet {title!r} was read"] * (
-        len(headed + unheaded) > 1
-    )
-    return Table(
-        [as_text(cell) for cell in (opening[header] + [None] * width)[:width]],
-        rows(),
-        remarks=remarks,
-    )
-
-
-def _cell_value(cell: Any) -> Any:
-    if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
-        return str(cell.value).zfill(len(cell.number_format))  # an id shown as 007
-    if isinstance(cell.value, str):  # the format spells control characters as _x000D_
-        return re.sub("_x(00[015][0-9A-F])_", lambda code: chr(int(code[1], 16)), cell.value)
-    return cell.value

@@ -15,6 +15,7 @@ class Reviews:
     texts: list[str] = field(default_factory=list)
     labels: list[str | None] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)  # where each text starts in its file
+    columns: list[str] = field(default_factory=list)
     label_column: str | None = None
     left_out: dict[str, list[int]] = field(default_factory=partial(defaultdict, list))
     remarks: list[str] = field(default_factory=list)

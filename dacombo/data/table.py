@@ -25,3 +25,17 @@ def as_text(value: Any) -> str:
 
 def is_blank(cells: list[Any]) -> bool:
     return not any(as_text(cell).strip() for cell in cells)
+
+
+def title_remarks(header: int) -> list[str]:
+    return [f"the header is on line {header + 1}; what stands above it was skipped"] * (header > 0)
+
+
+class TypedNumber(float):
+    """A JSON number that remembers how it was written."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+    def __str__(self) -> str:
+        return self.written

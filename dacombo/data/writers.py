@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import IO, Any
 
 from dacombo.data.readers import JSON_SUFFIXES, suffix_of
-from dacombo.data.table import as_text
+from dacombo.data.table import TypedNumber, as_text
 from dacombo.errors import DacomboError, import_extra
 from dacombo.files import atomic_file
 
+OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
 Batches = Iterable[list[list[Any]]]
 # A signed number, a phone number or a lone dash computes nothing; anything else after = + - @ may.
 _FORMULA = re.compile(r"\s*(?:=|[-+@](?!(?:[\d\s.,%]*|[\d.]+[eE][-+]?\d+|-*)\Z))")
 _XLSX_ROWS, _XLSX_CELL_CHARACTERS = 1_048_576, 32_767
-_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
+_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 @dataclass
@@ -73,10 +74,14 @@ class Writer:
             write("".join([delimiter.join(map(field, row)) + "\n" for row in rows]))
 
     def _json_lines(self, file: IO[str], batches: Batches) -> None:
-        names = self._distinct_columns()
         encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+        keys = [encode(name) for name in self._distinct_columns()]
+
+        def member(key: str, value: Any) -> str:
+            return f"{key}: {value.written if isinstance(value, TypedNumber) else encode(value)}"
+
         for rows in batches:
-            lines = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+            lines = "".join("{" + ", ".join(map(member, keys, row)) + "}\n" for row in rows)
             for separator in "\x85\u2028\u2029":  # some readers end a line at these
                 lines = lines.replace(separator, f"\\u{ord(separator):04x}")
             file.write(lines)
@@ -94,7 +99,7 @@ class Writer:
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
             for rows in filter(None, batches):
                 columns = [
-                    [None if value is None else _flat(value) for value in values]
+                    [None if value is None else _encodable(value) for value in values]
                     if kind == pyarrow.string()
                     else values
                     for values, kind in zip(zip(*rows, strict=True), schema.types, strict=True)
@@ -148,12 +153,23 @@ class Writer:
         return names
 
 
+def check_output_name(path: Path) -> None:
+    name = path.name.lower()
+    if name.endswith((".xls", ".xlsm", ".ods", ".zip", ".parquet.gz", ".xlsx.gz")):
+        raise DacomboError(f"cannot write {path.name}; choose from {', '.join(OUTPUT_SUFFIXES)}")
+
+
 def unused_name(name: str, taken: list[str]) -> str:
     candidate, number = name, 1
     while candidate in taken:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
+
+
+def _encodable(value: Any) -> str:
+    """Half an emoji, as a cut-off JSON export has, is spelt out."""
+    return _flat(value).encode(errors="backslashreplace").decode()
 
 
 def _flat(value: Any) -> str:

@@ -12,6 +12,7 @@ from dacombo.network.solver import minimise
 from dacombo.sparse import Block, Blocks, SparseRows
 
 _EVIDENCE_SCALE = 0.1
+_OWN_SHARE = 0.75  # other rows would make up for the rest of a missing row's pull
 # Receives the step, the mean loss, and the network as it then stands.
 StepObserver = Callable[[int, float, Network], None]
 
@@ -35,6 +36,13 @@ class _Inputs:
             products.addmm_(self.evidence, self.evidence.T @ coefficients, alpha=self.scale)
         return products * self.scale
 
+    def own_pull(self, coefficients: Tensor) -> Tensor:
+        """About how much of each row's X X' A comes from that row's own label."""
+        if not (self.counted and isinstance(self.block, SparseRows)):
+            return torch.zeros_like(coefficients)
+        squared_norms = self.block.with_values(self.block.values.square()) @ self.squared_scales
+        return coefficients * squared_norms * (_OWN_SHARE * self.scale**2)
+
     def weights(self, coefficients: Tensor) -> Tensor:
         """X' A. The naive-Bayes parts are linear in the block, so they fold into its weights."""
         weights = self._term_weights(coefficients)
@@ -54,10 +62,11 @@ def fit_network(
     scales: dict[str, float],
     settings: Settings,
     observer: StepObserver | None = None,
-) -> Network:
+) -> tuple[Network, Tensor]:
     """Train on `mass`, (documents, classes): soft labels times row weights.
 
-    A row without mass has no say, which is how folds hold rows out.
+    A row without mass has no say, which is how folds hold rows out. With the network come
+    the rows' unflattered scores: about what each would get had it not been trained on.
     """
     inputs = [
         _Inputs(blocks[name], mass, scale, settings.naive_bayes) for name, scale in scales.items()
@@ -82,4 +91,5 @@ def fit_network(
     ):
         if observer:
             observer(step, loss / float(mass.sum()), settle(coefficients))
-    return settle(coefficients)
+    products = kernel(coefficients) - sum(part.own_pull(coefficients) for part in inputs)
+    return settle(coefficients), head(products)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dacombo.config import is_offline
 from dacombo.errors import DacomboError, import_extra
+from dacombo.files import user_path
 
 # Configuration, tokenisers and safetensors: never code, and never pickled weights.
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
@@ -12,7 +13,7 @@ _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 
 def locate(name: str, revision: str | None = None) -> tuple[Path, str]:
     """Find the model, downloading it if need be. Any but the given `revision` is refused."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if folder.is_dir():
         found = _hash_folder(folder)
     else:

@@ -53,11 +53,14 @@ class Scoring:
 
     def __init__(self, scorer: Scorer, table: Table, file: str) -> None:
         self.scorer, self.table = scorer, table
+        scorer.layout.check_names(table.columns, file)
         self.columns = TextColumns.of(table, scorer.layout, file)
         self.model = scorer.load()
         added = [unused_name(name, table.columns) for name in ("prediction", "confidence")]
         self.writer = Writer(table.columns + added, table.delimiter, table.schema, scorer.verbatim)
         self.tally = Tally(file, remarks=table.remarks)
+        if table.has_header:
+            self.tally.remarks.insert(0, self.columns.describe(table))
         if added != ["prediction", "confidence"]:
             self.tally.remarks.append(
                 f"the new columns are {' and '.join(added)}, as the file has its own"

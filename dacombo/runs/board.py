@@ -9,7 +9,6 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import summary_v2 as hparams
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-EVENT_FILE = "events.out.tfevents.dacombo"
 _COMPARED = ("accuracy/target", "accuracy/source", "adaptation/estimated_target_accuracy", "loss")
 
 

@@ -14,9 +14,19 @@ from dacombo.embedding import Embedded
 from dacombo.files import draft_of, publish, read_json
 from dacombo.model import Model
 from dacombo.runs import scores
-from dacombo.runs.board import EVENT_FILE, Board
+from dacombo.runs.board import Board
 from dacombo.runs.notable_terms import notable_terms
-from dacombo.runs.plan import CONFIG, METRICS, TERMS, Job, Run, Task, corpus_name, views_name
+from dacombo.runs.plan import (
+    CONFIG,
+    EVENTS,
+    METRICS,
+    TERMS,
+    Job,
+    Run,
+    Task,
+    corpus_name,
+    views_name,
+)
 
 Metrics = dict[str, Any]
 
@@ -110,7 +120,7 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
     settings, described = run.settings, job.data.description
     with draft_of(run.folder) as draft:
         draft.mkdir()
-        with (draft / EVENT_FILE).open("wb") as events:
+        with (draft / EVENTS).open("wb") as events:
             # The draft's random part keeps TensorBoard from merging two runs of one name.
             trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
             board = Board(events, trial, _hparams(settings, described))

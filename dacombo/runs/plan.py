@@ -15,6 +15,8 @@ from dacombo.errors import DacomboError
 from dacombo.files import is_vacant
 
 METRICS, CONFIG, TERMS = "metrics.json", "config.toml", "terms.json"
+EVENTS, REPORT = "events.out.tfevents.dacombo", "report.html"
+RUN_FILES = (METRICS, CONFIG, TERMS, EVENTS, REPORT, "checkpoint", ".DS_Store")
 
 
 @dataclass(frozen=True)
@@ -78,16 +80,11 @@ class OwnFiles:
         return {"corpus": "files", "pair": f"{source}-{target}" if target else source}
 
     def read(self) -> Task:
-        # A named column must be in the first source. Other files may use a usual name instead.
-        files = [
-            read_reviews(file, self.layout, True, strict=not index)
-            for index, file in enumerate(self.sources)
-        ]
+        files = [read_reviews(file, self.layout, True, alone=False) for file in self.sources]
+        pool = [read_reviews(file, self.layout, False, alone=False) for file in self.targets]
+        columns = dict.fromkeys(name for file in [*files, *pool] for name in file.columns)
+        self.layout.check_names(list(columns), "the data")
         sources = label_sources(files, self.five_classes)
-        pool = [
-            read_reviews(file, self.layout, needs_labels=False, strict=False)
-            for file in self.targets
-        ]
         classes = sorted({label for source in sources for label in source.labels if label})
         tests = []
         for reviews in pool:
@@ -123,6 +120,10 @@ class Job:
             raise DacomboError(
                 f"{folder} holds an earlier run; choose another --out, or add --overwrite"
             )
+        if others := sorted(path.name for path in folder.iterdir() if path.name not in RUN_FILES):
+            raise DacomboError(
+                f"replacing {folder} would delete {', '.join(others)}; move that first"
+            )
 
 
 def corpus_name(described: dict[str, str]) -> str:
@@ -145,3 +146,11 @@ def run_name(data: Data, settings: Settings, config: str | None) -> str:
         settings.head,
     ]
     return "_".join(filter(None, parts))
+
+
+def check_outside_model(output: Path, run: Path) -> None:
+    """Refuse an output that would replace part of a run or a saved model."""
+    path, run = output.resolve(), run.resolve()
+    reserved = (METRICS, CONFIG, TERMS, EVENTS, "checkpoint.json", "tensors.safetensors")
+    if path.is_relative_to(run) and path.name in reserved:
+        raise DacomboError(f"{output} is part of the model; choose another --output")

@@ -9,7 +9,7 @@ from typing import Any
 from dacombo.errors import DacomboError
 from dacombo.files import atomic_file, read_json
 from dacombo.runs import wording
-from dacombo.runs.plan import METRICS, TERMS
+from dacombo.runs.plan import METRICS, REPORT, TERMS, check_outside_model
 
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -37,7 +37,8 @@ def write_report(run: Path, output: Path | None = None) -> Path:
         page = _page(run.resolve().name, read_json(run / METRICS), read_json(run / TERMS))
     except (KeyError, TypeError) as error:
         raise DacomboError(f"the figures in {run} are damaged ({error!r})") from error
-    output = output or run / "report.html"
+    output = output or run / REPORT
+    check_outside_model(output, run)
     with atomic_file(output) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     return output

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings, cache_folder
+from dacombo.files import user_path
 from dacombo.pretrained.cache import VectorCache
 from dacombo.pretrained.encoder import SentenceEncoder
 from dacombo.pretrained.locate import locate
@@ -41,7 +42,7 @@ class Pretrained(View):
     def __post_init__(self) -> None:
         name = self.notes["model"]
         self.folder, self.notes["revision"] = locate(name, self.notes.get("revision"))
-        if Path(name).expanduser().is_dir():
+        if user_path(name).is_dir():
             self.notes["model"] = str(self.folder.resolve())
 
     @classmethod
