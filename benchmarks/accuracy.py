@@ -177,7 +177,6 @@ def ablation():
     variants = {
         "default": {},
         "MLP head": {"head": "mlp"},
-        "one round of self-training": {"rounds": 1},
         "offset and mix only": {"rounds": 0},
         "no adaptation": {"adapt": False},
         "MLP head, no adaptation": {"head": "mlp", "adapt": False},
@@ -204,7 +203,7 @@ def ablation():
 
 
 def lopsided(
-    corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.1, 0.15, 0.3, 0.4, 0.6, 0.7, 0.85, 0.9)
+    corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.1, 0.15, 0.35, 0.65, 0.85, 0.9)
 ):
     trust = {key: name for key, name in TRUST.items() if key not in ("validation_error", "range")}
 

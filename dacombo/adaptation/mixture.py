@@ -18,7 +18,7 @@ _BINS = 64
 _SHAPE_AXIS = np.linspace(-8, 8, 129)
 
 # Priors, measured between the domains of Webis's train files.
-_OFFSET_SPREAD = (0.125, 0.3)  # in class gaps, with the mix open or settled
+_OFFSET_SPREAD = (0.15, 0.3)  # in class gaps, with the mix open or settled
 _FAITHFULNESS = 0.05  # log(separation / stretch): about 0 while the log-odds stay true
 _FAITHFULNESS_SPREAD = 0.1
 _SEPARATION_SPREAD = 0.3
@@ -51,9 +51,9 @@ def belief_near(share: float, spread: float) -> Floats:
 
 def open_belief(source_share: float) -> Floats:
     """Even odds that the target is mixed like the source, or in any other way."""
-    # As if two reviews had been seen, mixed like the source. Overstating a mix that is unlike it
-    # costs more than understating it.
-    anything = SHARES ** (2 * source_share) * (1 - SHARES) ** (2 - 2 * source_share)
+    # The other ways lean towards the source's mix, and away from the extremes: overstating a
+    # lopsided mix costs more than understating it.
+    anything = SHARES ** (0.5 + 2 * source_share) * (1 - SHARES) ** (2.5 - 2 * source_share)
     belief: Floats = (belief_near(source_share, 0.025) + anything / anything.sum()) / 2
     return belief
 

@@ -89,8 +89,8 @@ class Adapter:
         return finished
 
     def _second_opinion(self, first: Assessment) -> Floats | None:
-        """The class mix again, by the terms that both domains use alike, given the first guess."""
-        if not (first.is_adapted and first.estimates) or self.assessor.stated_mix is not None:
+        """The belief about the mix, averaged with that of the terms both domains use alike."""
+        if first.belief is None or not first.estimates or self.assessor.stated_mix is not None:
             return None
         learner, mass = self.fold_learner, self.learner.source_mass
         # Terms chosen to fit a guess confirm it a little, so the guess is held back a little.
@@ -99,7 +99,8 @@ class Adapter:
             {name: fade_unshared(learner.blocks[name], mass, guess) for name in learner.scales}
         )
         scores = gauge.held_out(gauge.fit_folds([None] * gauge.settings.folds))
-        return self.assessor.assess(scores, None).belief
+        second = self.assessor.assess(scores, None).belief
+        return None if second is None else (first.belief + second) / 2
 
     def _labels(self, teacher: Assessment, scores: Floats, soft: bool) -> Floats:
         """A teacher's probabilities as they are; the model's own only where it is confident."""
