@@ -38,9 +38,8 @@ class RoundObserver(Protocol):
 class Adapter:
     def __init__(self, learner: Learner, pool: Pool, stated_mix: Floats | None) -> None:
         # Folds only calibrate and estimate, for which a sample of a large pool is enough.
-        rows = len(learner.source_mass) + max(
-            _FOLD_POOL_ROWS, _MAX_POOL_WEIGHT * len(learner.source_mass)
-        )
+        source_rows = len(learner.source_mass)
+        rows = source_rows + max(_FOLD_POOL_ROWS, _MAX_POOL_WEIGHT * source_rows)
         sampled = pool.rows < rows
         pool = replace(pool, rows=pool.rows[sampled], repeats=pool.repeats[sampled])
         self.learner, self.fold_learner = learner, learner

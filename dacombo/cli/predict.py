@@ -98,8 +98,8 @@ def _tell(tally: Tally) -> None:
         tell(f"{name}: already scored")
         return
     parts = [f"{tally.rows:,} rows", f"{tally.rows - tally.blank - tally.undecided:,} predicted"]
-    parts += [f"{tally.undecided:,} undecided"] * bool(tally.undecided)
-    parts += [f"{tally.blank:,} blank ({wording.some_lines(tally.blank_lines)})"] * bool(
-        tally.blank
-    )
+    if tally.undecided:
+        parts.append(f"{tally.undecided:,} undecided")
+    if tally.blank:
+        parts.append(f"{tally.blank:,} blank ({wording.some_lines(tally.blank_lines)})")
     tell(f"{name}: {', '.join(parts)}", *(f"  {remark}" for remark in tally.remarks))

@@ -49,6 +49,14 @@ class Reviews:
         }
 
 
+def texts_of(files: list[Reviews]) -> list[str]:
+    return [text for file in files for text in file.texts]
+
+
+def labels_of(files: list[Reviews]) -> list[str | None]:
+    return [label for file in files for label in file.labels]
+
+
 def with_headline(headline: str, body: str) -> str:
     """The headline, if there is one, on a first line, and the body on one more."""
     return "\n".join(part for part in (_one_line(headline), _one_line(body)) if part)

@@ -3,18 +3,15 @@
 import glob
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from dacombo import __version__, checkpoint, training
-from dacombo.adaptation.calibration import Floats, accuracy
 from dacombo.config import Settings, format_config
-from dacombo.data.reviews import Reviews
-from dacombo.embedding import Embedded
+from dacombo.data.reviews import labels_of, texts_of
 from dacombo.files import draft_of, publish, read_json
-from dacombo.model import Model
-from dacombo.runs import scores
 from dacombo.runs.board import Board
+from dacombo.runs.judge import Judge
 from dacombo.runs.notable_terms import notable_terms
 from dacombo.runs.plan import (
     CONFIG,
@@ -31,60 +28,6 @@ from dacombo.runs.plan import (
 Metrics = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class _TestSet:
-    embedded: Embedded
-    mass: Floats
-
-
-class Judge:
-    """Holds the evaluation labels. Training gets a callback from it that returns nothing."""
-
-    def __init__(self, task: Task, corpus: training.Corpus) -> None:
-        self.corpus = corpus
-        self.tests = {
-            side: _TestSet(
-                corpus.embedder.embed(_texts(files), in_training=True),
-                scores.label_mass(_labels(files), corpus.classes),
-            )
-            for side, files in (("source", task.source_tests), ("target", task.target_tests))
-            if files
-        }
-
-    def accuracies(self, model: Model) -> dict[str, float]:
-        return {
-            side: accuracy(model.score(test.embedded, for_source=side == "source"), test.mass)
-            for side, test in self.tests.items()
-        }
-
-    def verdict(self, model: Model) -> dict[str, Any]:
-        verdict: dict[str, Any] = {"target": None}
-        for side, test in self.tests.items():
-            verdict[side] = scores.score(
-                model.score(test.embedded, for_source=side == "source"), test.mass
-            )
-        if "source" not in verdict and model.held_out_probabilities is not None:
-            verdict["source"] = scores.score(model.held_out_probabilities, self.corpus.source_mass)
-        return verdict
-
-    def observer(self, board: Board) -> training.Observer:
-        def observe(stage: str, step: int, figures: dict[str, float], model: Model) -> None:
-            accuracies = self.accuracies(model)
-            if stage == "training":
-                accuracies.setdefault("source", model.assessment.source_accuracy)
-                board.scalars(
-                    step,
-                    figures | {f"accuracy/{side}": value for side, value in accuracies.items()},
-                )
-            else:
-                figures = figures | {
-                    f"{side}_accuracy": value for side, value in accuracies.items()
-                }
-                board.scalars(step, {f"{stage}/{name}": value for name, value in figures.items()})
-
-        return observe
-
-
 def run_job(job: Job) -> list[Metrics]:
     task = job.data.read()
     digest = _digest(task)
@@ -98,7 +41,7 @@ def run_job(job: Job) -> list[Metrics]:
         settings = pending[0].settings
         with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
         corpus = training.prepare(
-            _texts(task.sources), _labels(task.sources), _texts(task.pool), with_bow
+            texts_of(task.sources), labels_of(task.sources), texts_of(task.pool), with_bow
         )
         judge = Judge(task, corpus)
         common = {
@@ -145,9 +88,8 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
             METRICS: json.dumps(metrics, indent=1),
         }.items():
             (draft / name).write_text(content, encoding="utf-8")
-        return metrics | {
-            "folder": str(publish(draft, run.folder, replace=job.if_taken == "overwrite"))
-        }
+        folder = publish(draft, run.folder, replace=job.if_taken == "overwrite")
+    return metrics | {"folder": str(folder)}
 
 
 def _hparams(settings: Settings, described: dict[str, str]) -> dict[str, object]:
@@ -183,9 +125,8 @@ def _accounts(task: Task, corpus: training.Corpus) -> list[dict[str, Any]]:
 def _finished(run: Run, fingerprint: str) -> Metrics | None:
     numbered = run.folder.parent.glob(f"{glob.escape(run.folder.name)}-[0-9]*")
     for folder in (run.folder, *numbered):
-        if (folder / METRICS).is_file() and (metrics := read_json(folder / METRICS)).get(
-            "fingerprint"
-        ) == fingerprint:
+        metrics = read_json(folder / METRICS) if (folder / METRICS).is_file() else {}
+        if metrics.get("fingerprint") == fingerprint:
             return metrics | {"folder": str(folder), "kept": True}
     return None
 
@@ -193,19 +134,11 @@ def _finished(run: Run, fingerprint: str) -> Metrics | None:
 def _digest(task: Task) -> str:
     digest = hashlib.sha256(__version__.encode())
     for files in (task.sources, task.pool, task.source_tests, task.target_tests):
-        digest.update(repr(_labels(files)).encode())
-        for text in _texts(files):
+        digest.update(repr(labels_of(files)).encode())
+        for text in texts_of(files):
             digest.update(text.encode(errors="surrogatepass") + b"\0")
     return digest.hexdigest()
 
 
 def _fingerprint(data_digest: str, run: Run) -> str:
     return hashlib.sha256((data_digest + format_config(run.settings, {})).encode()).hexdigest()
-
-
-def _texts(files: list[Reviews]) -> list[str]:
-    return [text for file in files for text in file.texts]
-
-
-def _labels(files: list[Reviews]) -> list[str | None]:
-    return [label for file in files for label in file.labels]

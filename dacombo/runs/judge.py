@@ -1,0 +1,57 @@
+"""Scoring models while they train. Training gets a callback from here that returns nothing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dacombo import training
+from dacombo.adaptation.calibration import Floats, accuracy
+from dacombo.data.reviews import labels_of, texts_of
+from dacombo.embedding import Embedded
+from dacombo.model import Model
+from dacombo.runs import scores
+from dacombo.runs.board import Board
+from dacombo.runs.plan import Task
+
+
+@dataclass(frozen=True)
+class _TestSet:
+    embedded: Embedded
+    mass: Floats
+
+
+class Judge:
+    """Holds the evaluation labels. Nothing else does."""
+
+    def __init__(self, task: Task, corpus: training.Corpus) -> None:
+        self.corpus = corpus
+        self.tests = {
+            side: _TestSet(
+                corpus.embedder.embed(texts_of(files), in_training=True),
+                scores.label_mass(labels_of(files), corpus.classes),
+            )
+            for side, files in (("source", task.source_tests), ("target", task.target_tests))
+            if files
+        }
+
+    def verdict(self, model: Model) -> dict[str, Any]:
+        verdict: dict[str, Any] = {"target": None}
+        if model.held_out_probabilities is not None:
+            verdict["source"] = scores.score(model.held_out_probabilities, self.corpus.source_mass)
+        return verdict | {side: scores.score(*self._answers(model, side)) for side in self.tests}
+
+    def observer(self, board: Board) -> training.Observer:
+        def observe(stage: str, step: int, figures: dict[str, float], model: Model) -> None:
+            accuracies = {"source": model.assessment.source_accuracy}
+            accuracies |= {side: accuracy(*self._answers(model, side)) for side in self.tests}
+            if stage == "training":
+                tagged = figures | {f"accuracy/{side}": value for side, value in accuracies.items()}
+            else:
+                named = figures | {f"{side}_accuracy": value for side, value in accuracies.items()}
+                tagged = {f"{stage}/{name}": value for name, value in named.items()}
+            board.scalars(step, tagged)
+
+        return observe
+
+    def _answers(self, model: Model, side: str) -> tuple[Floats, Floats]:
+        test = self.tests[side]
+        return model.score(test.embedded, for_source=side == "source"), test.mass
