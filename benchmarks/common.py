@@ -21,7 +21,7 @@ def recombined(texts, count, language, seed=0):
     """New reviews from real sentences. A made-up word in each keeps the vocabulary growing.
 
     A review takes its headline and half its sentences from one real review, and the rest from that
-    review's neighbours in the file, so it keeps a topic and, mostly, a verdict.
+    review's neighbours. If the texts are sorted by label, it keeps one verdict.
     """
     rng = np.random.default_rng(seed)
     headlines = [text.partition("\n")[0][:200] for text in texts]

@@ -104,7 +104,9 @@ class Coral:
 def gensim_doc2vec(tokens, seed=0):
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
-    tagged = [TaggedDocument(words, [index]) for index, words in enumerate(tokens)]
+    # Shuffled: in a file sorted by label, the order would leave its mark on the vectors.
+    order = np.random.default_rng(seed).permutation(len(tokens)).tolist()
+    tagged = [TaggedDocument(tokens[index], [index]) for index in order]
     return Doc2Vec(tagged, dm=0, vector_size=100, epochs=20, min_count=2, workers=2, seed=seed)
 
 

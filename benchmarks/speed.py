@@ -206,7 +206,8 @@ def doc2vec():
 
 def _large_fit(tool, language, size):
     (texts, labels), (test, truth) = webis(language, "books"), webis(language, "music", "test")
-    pool = list(recombined(webis(language, "music")[0], size, language))
+    music, verdicts = webis(language, "music")
+    pool = list(recombined([music[row] for row in verdicts.argsort(kind="stable")], size, language))
     start = time.perf_counter()
     if tool == "recipe":
         recipe = peers.Recipe(texts + pool, language)
