@@ -73,7 +73,7 @@ def everything(language):
 def commands():
     def rows():
         for language in LANGUAGES:
-            for pair, repeats in (("books-music", 3), ("all", 1)):
+            for pair, repeats in (("books-music", 2), ("all", 1)):
                 theirs = process(ROOT / "benchmarks" / "recipe.py", pair, language, repeats=repeats)
                 for flags in ([], ["--no-adapt"]):
                     ours = process(
@@ -220,7 +220,7 @@ def _large_fit(tool, language, size):
     return (seconds, peak), np.mean(predicted == truth)
 
 
-def large_fit(sizes=(("en", 40_000), ("ja", 40_000), ("en", 400_000))):
+def large_fit(sizes=(("en", 40_000), ("en", 400_000))):
     def rows():
         for language, size in sizes:
             theirs, their_accuracy = spawned(_large_fit, "recipe", language, size)
