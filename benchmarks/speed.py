@@ -26,7 +26,7 @@ LANGUAGES = ("en", "ja")
 DOMAINS = ("books", "dvd", "music")
 DACOMBO = ("-m", "dacombo")
 HEADER = ["work", "dacombo", "peer", "ratio"]
-GIGABYTE = 1e9 if sys.platform == "darwin" else 1e6  # of ru_maxrss
+GIGABYTE = 1e9 if sys.platform == "darwin" else 1e9 / 1024  # in ru_maxrss's unit
 
 
 def spawned(work, *arguments):

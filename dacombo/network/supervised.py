@@ -12,6 +12,7 @@ from dacombo.network.solver import minimise
 from dacombo.sparse import Block, Blocks, SparseRows
 
 _EVIDENCE_SCALE = 0.1
+_CHUNK_ROWS = 16_384
 _OWN_SHARE = 0.75  # other rows would make up for the rest of a missing row's pull
 # Receives the step, the mean loss, and the network as it then stands.
 StepObserver = Callable[[int, float, Network], None]
@@ -40,7 +41,9 @@ class _Inputs:
         """About how much of each row's X X' A comes from that row's own label."""
         if not (self.counted and isinstance(self.block, SparseRows)):
             return torch.zeros_like(coefficients)
-        squared_norms = self.block.with_values(self.block.values.square()) @ self.squared_scales
+        chunks = (chunk for _, chunk in self.block.chunks(_CHUNK_ROWS))
+        squares = (chunk.with_values(chunk.values.square()) for chunk in chunks)
+        squared_norms = torch.cat([chunk @ self.squared_scales for chunk in squares])
         return coefficients * squared_norms * (_OWN_SHARE * self.scale**2)
 
     def weights(self, coefficients: Tensor) -> Tensor:

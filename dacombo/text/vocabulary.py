@@ -74,8 +74,9 @@ class Vocabulary:
         vocabulary = cls(keys, settings)
         if not vocabulary.first_sign:
             raise DacomboError("the texts have no word in common, so there is nothing to learn")
-        parts = _in_threads(vocabulary._look_up, tallies, "counting")
-        del tallies
+        waiting = dict(enumerate(tallies))  # each is freed once used, so its memory serves again
+        del tallies, starts, spread
+        parts = _in_threads(lambda at: vocabulary._look_up(waiting.pop(at)), [*waiting], "counting")
         return vocabulary, _join(texts, parts, device, in_training=True)
 
     def read(
