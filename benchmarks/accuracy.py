@@ -13,7 +13,7 @@ import peers
 from common import print_table, reviews, run_sections
 from scipy.stats import binomtest
 
-from dacombo import training
+from dacombo import pipeline
 from dacombo.config import Settings, read_config
 from dacombo.data.corpora import DOMAINS, parse_pairs
 from dacombo.runs.scores import label_mass, score
@@ -42,10 +42,10 @@ def trials(corpus, variants, prepared=DEFAULT, share=0.5):
         texts, labels = reviews(*corpus, source, "train")
         pool, _ = at_mix(reviews(*corpus, target, "train"), share)
         test, truth = at_mix(reviews(*corpus, target, "test"), share)
-        shared = training.prepare(texts, labels.tolist(), pool, prepared)
+        shared = pipeline.prepare(texts, labels.tolist(), pool, prepared)
         embedded = shared.embedder.embed(test, in_training=True)
         for name, changes in variants.items():
-            model = training.train(shared, replace(prepared, **changes))
+            model = pipeline.train(shared, replace(prepared, **changes))
             shares, estimates = model.score(embedded), model.assessment.estimates
             scored = score(shares, label_mass(truth, model.classes))
             low, high = estimates.accuracy_range
@@ -148,7 +148,7 @@ def ceiling(corpus, settings):
     accuracies = []
     for domain in DOMAINS[corpus[0]]:
         (texts, labels), (test, truth) = (reviews(*corpus, domain, s) for s in ("train", "test"))
-        model = training.train(training.prepare(texts, labels.tolist(), [], settings), settings)
+        model = pipeline.train(pipeline.prepare(texts, labels.tolist(), [], settings), settings)
         accuracies.append(score(model.probabilities(test), label_mass(truth, model.classes)))
     return mean(accuracies)
 

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dacombo.errors import CheckpointError, DacomboError
+from dacombo.core.errors import CheckpointError, DacomboError
 
 if TYPE_CHECKING:
     from dacombo.classifier import ComboClassifier, Unlabelled, load
-    from dacombo.progress import progress_bars
+    from dacombo.core.progress import progress_bars
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,7 +24,7 @@ def __getattr__(name: str) -> Any:
     # torch and scikit-learn take seconds to import, so they wait until they are needed.
     if name not in __all__:
         raise AttributeError(f"module 'dacombo' has no attribute {name!r}")
-    module = "progress" if name == "progress_bars" else "classifier"
+    module = "core.progress" if name == "progress_bars" else "classifier"
     return getattr(import_module(f"dacombo.{module}"), name)
 
 

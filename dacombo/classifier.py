@@ -12,14 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from dacombo import checkpoint, training
-from dacombo.adaptation.calibration import Floats
+from dacombo import pipeline
 from dacombo.config import Settings
-from dacombo.explanation import Explanation, explain
-from dacombo.files import user_path
-from dacombo.inputs import as_labels, as_texts
-from dacombo.model import Model
-from dacombo.sparse import SparseRows
+from dacombo.core.files import user_path
+from dacombo.core.inputs import as_labels, as_texts
+from dacombo.core.sparse import SparseRows
+from dacombo.inference import checkpoint
+from dacombo.inference.explanation import Explanation, explain
+from dacombo.inference.model import Model
+from dacombo.training.calibration import Floats
 
 
 class Unlabelled:
@@ -55,8 +56,8 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
         settings = self.validated()
         if not isinstance(target_texts, Unlabelled):
             target_texts = Unlabelled([] if target_texts is None else target_texts)
-        corpus = training.prepare(as_texts(X), as_labels(y), target_texts.texts, settings)
-        return self._adopt(training.train(corpus, settings))
+        corpus = pipeline.prepare(as_texts(X), as_labels(y), target_texts.texts, settings)
+        return self._adopt(pipeline.train(corpus, settings))
 
     def predict_proba(self, X: Iterable[Any]) -> Floats:
         """(texts, classes), calibrated for the target."""

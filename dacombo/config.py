@@ -12,7 +12,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from dacombo.errors import DacomboError, check_choice
+from dacombo.core.errors import DacomboError, check_choice
 
 CHOICES = {
     "head": ("logistic", "mlp"),

@@ -3,10 +3,10 @@ import pytest
 from helpers import sample, shifted_reviews
 from scipy.stats import norm
 
-from dacombo import ComboClassifier, training
-from dacombo.adaptation.calibration import Calibration, softmax
+from dacombo import ComboClassifier, pipeline
 from dacombo.adaptation.mixture import SHARES, fit_mixture, open_belief
 from dacombo.config import Settings
+from dacombo.training.calibration import Calibration, softmax
 
 EVEN = [0.5, 0.5]
 
@@ -108,8 +108,8 @@ def test_shuffled_labels_leave_held_out_accuracy_at_chance():
 
 
 def test_a_fold_does_not_see_its_own_labels():
-    corpus = training.prepare(*sample("books"), [], Settings())
-    learner = training.learner(corpus, Settings().views, Settings())
+    corpus = pipeline.prepare(*sample("books"), [], Settings())
+    learner = pipeline.learner(corpus, Settings().views, Settings())
     before, held_out = learner.fit_folds([None]), learner.folds == 0
     learner.source_mass[held_out] = learner.source_mass[held_out, ::-1]
     assert np.array_equal(learner.fit_folds([None]), before)

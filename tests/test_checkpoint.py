@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, contents, sample
 
 import dacombo
-from dacombo.checkpoint import FORMAT_VERSION
+from dacombo.inference.checkpoint import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
 

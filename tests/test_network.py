@@ -4,17 +4,17 @@ import torch
 from helpers import shifted_reviews
 from sklearn.linear_model import LogisticRegression
 
-from dacombo import training
+from dacombo import pipeline
 from dacombo.config import Settings
 from dacombo.network import solver
-from dacombo.network.block_scales import choose_scales
-from dacombo.network.naive_bayes import NaiveBayes
-from dacombo.network.supervised import fit_network
+from dacombo.training.block_scales import choose_scales
+from dacombo.training.naive_bayes import NaiveBayes
+from dacombo.training.supervised import fit_network
 
 
 def corpus_of(classes):
     texts, labels = shifted_reviews("books", [1 / classes] * classes, count=200)
-    corpus = training.prepare(texts, labels.tolist(), [], Settings(ngrams=1, device="cpu"))
+    corpus = pipeline.prepare(texts, labels.tolist(), [], Settings(ngrams=1, device="cpu"))
     return corpus.blocks, torch.tensor(corpus.source_mass).float()
 
 

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dacombo import DacomboError
-from dacombo.data.columns import Layout
-from dacombo.data.exports import read_reviews
-from dacombo.data.labels import label_for_scoring, label_sources
-from dacombo.data.readers import open_table
-from dacombo.data.reviews import Reviews
-from dacombo.data.writers import Writer
+from dacombo.tables.columns import Layout
+from dacombo.tables.exports import read_reviews
+from dacombo.tables.labels import label_for_scoring, label_sources
+from dacombo.tables.readers import open_table
+from dacombo.tables.reviews import Reviews
+from dacombo.tables.writers import Writer
 
 ROWS = [("Good, très good", "1"), ('A "bad" one', "0")]
 AWKWARD = st.text(st.sampled_from(",;|\t\"' \n\r\0\x85\u2028=\\é良ab0"), max_size=12)

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from dacombo.config import Settings
-from dacombo.sparse import SparseRows
+from dacombo.core.sparse import SparseRows
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.views import VIEWS, base, dbow
 from dacombo.views.svd import truncated_svd

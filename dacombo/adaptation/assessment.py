@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from dacombo.adaptation.calibration import Calibration, Floats, accuracy
 from dacombo.adaptation.mixture import SHARES, belief_near, fit_mixture, open_belief
+from dacombo.training.calibration import Calibration, Floats, accuracy
 
 _MIN_POOL_TEXTS = 100
 _MIN_CLASS_TEXTS = 20

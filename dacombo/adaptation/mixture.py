@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dacombo.adaptation.calibration import Calibration, Floats, softmax
+from dacombo.training.calibration import Calibration, Floats, softmax
 
 SHARES = np.linspace(0.01, 0.99, 99)  # of the second class
 # The classes' distance in standard deviations, as a multiple of the source's.

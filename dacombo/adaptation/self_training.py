@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from dacombo.adaptation.assessment import Assessment, Assessor, Pool
-from dacombo.adaptation.calibration import Floats
-from dacombo.adaptation.folds import Learner
 from dacombo.adaptation.shared_terms import fade_unshared
 from dacombo.network.layers import Network
+from dacombo.training.calibration import Floats
+from dacombo.training.folds import Learner
 
 _PSEUDO_LABEL_WEIGHT = 1.5
 _FOLD_POOL_ROWS = 10_000

@@ -2,8 +2,8 @@
 
 import torch
 
-from dacombo.adaptation.calibration import Floats
-from dacombo.sparse import Block, SparseRows
+from dacombo.core.sparse import Block, SparseRows
+from dacombo.training.calibration import Floats
 
 _POWER = 0.7
 

@@ -5,8 +5,8 @@ from typing import NoReturn
 
 from dacombo import __version__
 from dacombo.config import CHOICES, Settings
-from dacombo.data.columns import Layout
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
+from dacombo.tables.columns import Layout
 
 
 class _Parser(argparse.ArgumentParser):

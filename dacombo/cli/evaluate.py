@@ -6,16 +6,16 @@ from pathlib import Path
 
 from dacombo.cli.arguments import layout_of
 from dacombo.cli.terminal import show, table, tell
-from dacombo.data.exports import read_reviews
-from dacombo.data.labels import label_for_scoring
-from dacombo.devices import check_device
+from dacombo.core.devices import check_device
 from dacombo.runs import wording
+from dacombo.tables.exports import read_reviews
+from dacombo.tables.labels import label_for_scoring
 
 
 def run(arguments: Namespace) -> None:
     check_device(arguments.device)
     reviews = read_reviews(arguments.file, layout_of(arguments), needs_labels=True)
-    from dacombo import checkpoint
+    from dacombo.inference import checkpoint
     from dacombo.runs import scores
 
     model = checkpoint.load(Path(arguments.run), arguments.device, arguments.encoder)

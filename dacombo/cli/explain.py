@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from dacombo.cli.terminal import show, table
-from dacombo.devices import check_device
-from dacombo.errors import DacomboError
-from dacombo.inputs import MAX_TEXT_CHARACTERS, check_length
+from dacombo.core.devices import check_device
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import MAX_TEXT_CHARACTERS, check_length
 
 
 def run(arguments: Namespace) -> None:
@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> None:
     check_length(text, "the text")
     if arguments.top < 1:
         raise DacomboError(f"--top must be 1 or more, not {arguments.top}")
-    from dacombo import checkpoint
-    from dacombo.explanation import explain
+    from dacombo.inference import checkpoint
+    from dacombo.inference.explanation import explain
 
     found = explain(
         checkpoint.load(Path(arguments.run), arguments.device, arguments.encoder),

@@ -11,7 +11,7 @@ from importlib import import_module
 
 from dacombo.cli.arguments import build_parser
 from dacombo.cli.terminal import tell
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
 
 _BAD_PATH = (
     FileNotFoundError,
@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(notices)
     try:
         arguments = build_parser().parse_args(argv)
-        from dacombo.progress import progress_bars
+        from dacombo.core.progress import progress_bars
 
         with progress_bars():
             import_module(f"dacombo.cli.{arguments.command}").run(arguments)

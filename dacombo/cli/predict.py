@@ -8,15 +8,15 @@ from pathlib import Path
 
 from dacombo.cli.arguments import layout_of
 from dacombo.cli.terminal import printable, tell
-from dacombo.data.readers import STANDARD_INPUT, existing_file, open_table, suffix_of
-from dacombo.data.table import Table
-from dacombo.data.writers import OUTPUT_SUFFIXES, check_output_name
-from dacombo.devices import check_device
-from dacombo.errors import DacomboError
+from dacombo.core.devices import check_device
+from dacombo.core.errors import DacomboError
+from dacombo.inference.file_scoring import FileJob, Scorer, Scoring, Tally, score_file
 from dacombo.runs import wording
-from dacombo.runs.batch import FileJob, Scorer, Scoring, Tally, score_file
 from dacombo.runs.cluster import run_all
 from dacombo.runs.plan import check_outside_model
+from dacombo.tables.readers import STANDARD_INPUT, existing_file, open_table, suffix_of
+from dacombo.tables.table import Table
+from dacombo.tables.writers import OUTPUT_SUFFIXES, check_output_name
 
 
 def run(arguments: Namespace) -> None:

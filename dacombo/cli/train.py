@@ -9,13 +9,13 @@ from typing import Any
 from dacombo.cli.arguments import layout_of
 from dacombo.cli.terminal import show, table, tell
 from dacombo.config import DATA_KEYS, SETTING_OF_KEY, Settings, read_config
+from dacombo.core.devices import check_device
+from dacombo.core.errors import DacomboError
+from dacombo.core.files import user_path
 from dacombo.data.corpora import Benchmark, parse_pairs
-from dacombo.data.readers import existing_file
-from dacombo.devices import check_device
-from dacombo.errors import DacomboError
-from dacombo.files import user_path
 from dacombo.runs import wording
 from dacombo.runs.plan import BenchmarkPair, Data, Job, OwnFiles, Run, run_name
+from dacombo.tables.readers import existing_file
 
 
 def run(arguments: Namespace) -> None:

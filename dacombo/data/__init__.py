@@ -1,1 +1,1 @@
-"""Corpora and users' files -> texts and labels. Nothing here imports torch."""
+"""The corpora: their download, and the sample."""

@@ -10,10 +10,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from dacombo.config import cache_folder
+from dacombo.core.errors import DacomboError, UnreachableError, check_choice
+from dacombo.core.files import is_vacant, user_path
 from dacombo.data.download import FOLDER, download_webis
-from dacombo.data.reviews import Reviews, with_headline
-from dacombo.errors import DacomboError, UnreachableError, check_choice
-from dacombo.files import is_vacant, user_path
+from dacombo.tables.reviews import Reviews, with_headline
 
 logger = logging.getLogger(__name__)
 DOMAINS = {

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from dacombo.config import is_offline
-from dacombo.errors import DacomboError, UnreachableError
-from dacombo.files import draft_of, is_vacant
-from dacombo.progress import bar
+from dacombo.core.errors import DacomboError, UnreachableError
+from dacombo.core.files import draft_of, is_vacant
+from dacombo.core.progress import bar
 
 FOLDER = "cls-acl10-unprocessed"
 URL = f"https://zenodo.org/record/3251672/files/{FOLDER}.tar.gz"

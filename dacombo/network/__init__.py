@@ -1,1 +1,1 @@
-"""The network over the views, and the one supervised fit that trains it."""
+"""The network over the views, and its solver."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dacombo.config import Settings
-from dacombo.sparse import Blocks
+from dacombo.core.sparse import Blocks
 
 
 class Concatenation(nn.Module):

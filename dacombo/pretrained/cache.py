@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
 
 Vectors = Mapping[str, NDArray[np.float32]]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from dacombo.errors import DacomboError, import_extra
+from dacombo.core.errors import DacomboError, import_extra
 from dacombo.pretrained import int8
 from dacombo.pretrained.cache import Vectors
 

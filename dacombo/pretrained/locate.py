@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 
 from dacombo.config import is_offline
-from dacombo.errors import DacomboError, import_extra
-from dacombo.files import user_path
+from dacombo.core.errors import DacomboError, import_extra
+from dacombo.core.files import user_path
 
 # Configuration, tokenisers and safetensors: never code, and never pickled weights.
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]

@@ -6,8 +6,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
-from dacombo.errors import DacomboError, import_extra
-from dacombo.progress import bar
+from dacombo.core.errors import DacomboError, import_extra
+from dacombo.core.progress import bar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -6,12 +6,12 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from dacombo import __version__, checkpoint, training
+from dacombo import __version__, pipeline
 from dacombo.config import Settings, format_config
-from dacombo.data.reviews import labels_of, texts_of
-from dacombo.files import draft_of, publish, read_json
+from dacombo.core.files import draft_of, publish, read_json
+from dacombo.inference import checkpoint
 from dacombo.runs.board import Board
-from dacombo.runs.judge import Judge
+from dacombo.runs.evaluator import Judge
 from dacombo.runs.notable_terms import notable_terms
 from dacombo.runs.plan import (
     CONFIG,
@@ -24,6 +24,7 @@ from dacombo.runs.plan import (
     corpus_name,
     views_name,
 )
+from dacombo.tables.reviews import labels_of, texts_of
 
 Metrics = dict[str, Any]
 
@@ -40,7 +41,7 @@ def run_job(job: Job) -> list[Metrics]:
             job.check_folder(run.folder)
         settings = pending[0].settings
         with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
-        corpus = training.prepare(
+        corpus = pipeline.prepare(
             texts_of(task.sources), labels_of(task.sources), texts_of(task.pool), with_bow
         )
         judge = Judge(task, corpus)
@@ -49,7 +50,7 @@ def run_job(job: Job) -> list[Metrics]:
             "classes": corpus.classes,
             "transductive": task.transductive,
             "source_scored_on": "test file" if task.source_tests else "held-out rows",
-            "baseline": judge.verdict(training.train(corpus, _baseline(settings, task))),
+            "baseline": judge.verdict(pipeline.train(corpus, _baseline(settings, task))),
             "files": _accounts(task, corpus),
         }
         for run in pending:
@@ -67,7 +68,7 @@ def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
             # The draft's random part keeps TensorBoard from merging two runs of one name.
             trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
             board = Board(events, trial, _hparams(settings, described))
-            model = training.train(judge.corpus, settings, judge.observer(board))
+            model = pipeline.train(judge.corpus, settings, judge.observer(board))
         verdict, estimates = judge.verdict(model), model.assessment.estimates
         metrics = {
             "head": settings.head,
@@ -112,7 +113,7 @@ def _baseline(settings: Settings, task: Task) -> Settings:
     return replace(plain, views=["bow"], head="logistic", folds=folds)
 
 
-def _accounts(task: Task, corpus: training.Corpus) -> list[dict[str, Any]]:
+def _accounts(task: Task, corpus: pipeline.Corpus) -> list[dict[str, Any]]:
     source, pool = (set(corpus.seen[name].tolist()) for name in ("source", "pool"))
     return [
         *({"role": "source", **file.account()} for file in task.sources),

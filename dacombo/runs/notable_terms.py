@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dacombo.explanation import term_leanings
-from dacombo.model import Model
-from dacombo.sparse import SparseRows
-from dacombo.training import Corpus
+from dacombo.core.sparse import SparseRows
+from dacombo.inference.explanation import term_leanings
+from dacombo.inference.model import Model
+from dacombo.pipeline import Corpus
 
 _SHOWN = 20
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Protocol
 
 from dacombo.config import Settings
-from dacombo.data.columns import Layout
+from dacombo.core.errors import DacomboError
+from dacombo.core.files import is_vacant
 from dacombo.data.corpora import Benchmark
-from dacombo.data.exports import read_reviews
-from dacombo.data.labels import label_for_scoring, label_sources
-from dacombo.data.reviews import Reviews
-from dacombo.errors import DacomboError
-from dacombo.files import is_vacant
+from dacombo.tables.columns import Layout
+from dacombo.tables.exports import read_reviews
+from dacombo.tables.labels import label_for_scoring, label_sources
+from dacombo.tables.reviews import Reviews
 
 METRICS, CONFIG, TERMS = "metrics.json", "config.toml", "terms.json"
 EVENTS, REPORT = "events.out.tfevents.dacombo", "report.html"

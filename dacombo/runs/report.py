@@ -6,8 +6,8 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from dacombo.errors import DacomboError
-from dacombo.files import atomic_file, read_json
+from dacombo.core.errors import DacomboError
+from dacombo.core.files import atomic_file, read_json
 from dacombo.runs import wording
 from dacombo.runs.plan import METRICS, REPORT, TERMS, check_outside_model
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dacombo.adaptation.calibration import Floats
+from dacombo.training.calibration import Floats
 
 _RELIABILITY_BINS = 10
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dacombo.errors import import_extra
+from dacombo.core.errors import import_extra
 
 Hashes = NDArray[np.uint64]
 

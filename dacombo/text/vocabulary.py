@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dacombo.config import Settings
-from dacombo.errors import DacomboError
-from dacombo.inputs import batches
-from dacombo.progress import bar
-from dacombo.sparse import SparseRows
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import batches
+from dacombo.core.progress import bar
+from dacombo.core.sparse import SparseRows
 from dacombo.text.terms import MAX_CHUNK_TEXTS, PHRASE, PLACE_MASK, SIGN, TermRule
 from dacombo.text.tokens import Hashes, tokenize
 

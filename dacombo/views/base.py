@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings
-from dacombo.sparse import Block, SparseRows
+from dacombo.core.sparse import Block, SparseRows
 from dacombo.text.vocabulary import Documents
 
 # A few hundred dimensions are well determined by this many documents.

@@ -5,7 +5,7 @@ from typing import Self
 import torch
 
 from dacombo.config import Settings
-from dacombo.sparse import SparseRows
+from dacombo.core.sparse import SparseRows
 from dacombo.text.terms import ENDING, HEADLINE
 from dacombo.text.vocabulary import Documents
 from dacombo.views.base import View, inverse_frequency, tfidf

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from dacombo.progress import bar
-from dacombo.sparse import SparseRows
+from dacombo.core.progress import bar
+from dacombo.core.sparse import SparseRows
 
 NEGATIVE_RATE = 5  # k
 SUBSAMPLING = 1e-3

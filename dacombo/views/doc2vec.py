@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings
-from dacombo.sparse import SparseRows
+from dacombo.core.sparse import SparseRows
 from dacombo.text.vocabulary import Documents
 from dacombo.views import dbow
 from dacombo.views.base import View, basis_sample, random_source, standardise

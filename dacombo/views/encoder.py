@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings, cache_folder
-from dacombo.files import user_path
+from dacombo.core.files import user_path
+from dacombo.core.progress import bar
 from dacombo.pretrained.cache import VectorCache
 from dacombo.pretrained.encoder import SentenceEncoder
 from dacombo.pretrained.locate import locate
-from dacombo.progress import bar
 from dacombo.text.vocabulary import Documents
 from dacombo.views.base import View, standardise
 

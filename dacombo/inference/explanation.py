@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from dacombo.model import Model
-from dacombo.sparse import SparseRows
+from dacombo.core.sparse import SparseRows
+from dacombo.inference.model import Model
 
 _PATH_POINTS = 64
 

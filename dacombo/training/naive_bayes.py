@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from dacombo.sparse import SparseRows
+from dacombo.core.sparse import SparseRows
 
 _SMOOTHING = 1.0  # in occurrences of average weight
 _SCALE_POWER = 0.75

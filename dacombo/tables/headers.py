@@ -3,10 +3,10 @@
 import csv
 from collections.abc import Sequence
 
-from dacombo.data.columns import Layout
-from dacombo.data.delimited import DELIMITERS, split_line
-from dacombo.data.labels import looks_like_labels
-from dacombo.data.table import is_blank
+from dacombo.tables.columns import Layout
+from dacombo.tables.delimited import DELIMITERS, split_line
+from dacombo.tables.labels import looks_like_labels
+from dacombo.tables.table import is_blank
 
 OPENING_LINES = 30
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")

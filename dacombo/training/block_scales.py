@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from dacombo.network.naive_bayes import NaiveBayes, contrast
-from dacombo.sparse import Block, Blocks, SparseRows
+from dacombo.core.sparse import Block, Blocks, SparseRows
+from dacombo.training.naive_bayes import NaiveBayes, contrast
 
 _POWER = 1.5
 _DENSE_SCALE = 0.4  # a dense block's norm is spread over far fewer directions than a sparse one's

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from dacombo.data.readers import JSON_SUFFIXES, suffix_of
-from dacombo.data.table import TypedNumber, as_text
-from dacombo.errors import DacomboError, import_extra
-from dacombo.files import atomic_file
+from dacombo.core.errors import DacomboError, import_extra
+from dacombo.core.files import atomic_file
+from dacombo.tables.readers import JSON_SUFFIXES, suffix_of
+from dacombo.tables.table import TypedNumber, as_text
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
 Batches = Iterable[list[list[Any]]]

@@ -7,10 +7,10 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from dacombo.data.columns import names_stars
-from dacombo.data.reviews import Reviews
-from dacombo.errors import DacomboError
-from dacombo.inputs import check_classes
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import check_classes
+from dacombo.tables.columns import names_stars
+from dacombo.tables.reviews import Reviews
 
 NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
 _STARS = ["1", "2", "3", "4", "5"]

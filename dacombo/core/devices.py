@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from dacombo.config import Settings
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
 
 if TYPE_CHECKING:
     import torch

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dacombo.data.columns import Layout
-from dacombo.data.exports import TextColumns
-from dacombo.data.readers import open_table
-from dacombo.data.table import Table
-from dacombo.data.writers import Writer, unused_name
-from dacombo.files import atomic_file
-from dacombo.inputs import batches
-from dacombo.progress import bar
+from dacombo.core.files import atomic_file
+from dacombo.core.inputs import batches
+from dacombo.core.progress import bar
+from dacombo.tables.columns import Layout
+from dacombo.tables.exports import TextColumns
+from dacombo.tables.readers import open_table
+from dacombo.tables.table import Table
+from dacombo.tables.writers import Writer, unused_name
 
 if TYPE_CHECKING:
-    from dacombo.model import Model
+    from dacombo.inference.model import Model
 
 _BLANK_LINES_KEPT = 1000
 
@@ -32,7 +32,9 @@ class Scorer:
     verbatim: bool = False
 
     def load(self) -> "Model":
-        from dacombo import checkpoint  # late: a bad file should fail before torch is imported
+        from dacombo.inference import (
+            checkpoint,  # late: a bad file should fail before torch is imported
+        )
 
         return checkpoint.load(self.run, self.device, self.encoder)
 
@@ -123,7 +125,7 @@ def score_file(job: FileJob) -> Tally:
 
 def _receipt(job: FileJob) -> str:
     """Changes with the input, the output, the model or an option."""
-    from dacombo import checkpoint
+    from dacombo.inference import checkpoint
 
     paths = Path(job.file), job.output, checkpoint.find(job.scorer.run) / checkpoint.MANIFEST
     return ascii([job, *((path.stat().st_size, path.stat().st_mtime_ns) for path in paths)])

@@ -12,16 +12,16 @@ import torch
 from torch import Tensor
 
 from dacombo.adaptation.assessment import Assessment, Estimates
-from dacombo.adaptation.calibration import Calibration
 from dacombo.config import Settings
-from dacombo.devices import choose_device
-from dacombo.embedding import Embedder
-from dacombo.errors import CheckpointError, DacomboError
-from dacombo.files import draft_of, is_vacant, publish
-from dacombo.model import Model
+from dacombo.core.devices import choose_device
+from dacombo.core.errors import CheckpointError, DacomboError
+from dacombo.core.files import draft_of, is_vacant, publish
+from dacombo.inference.model import Model
 from dacombo.network.layers import Network
 from dacombo.text.vocabulary import Vocabulary
+from dacombo.training.calibration import Calibration
 from dacombo.views import VIEWS
+from dacombo.views.embedder import Embedder
 
 FORMAT_VERSION = 1
 MANIFEST, TENSORS = "checkpoint.json", "tensors.safetensors"

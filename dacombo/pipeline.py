@@ -11,17 +11,17 @@ import numpy as np
 import torch
 
 from dacombo.adaptation.assessment import Assessment, Pool
-from dacombo.adaptation.calibration import Floats
-from dacombo.adaptation.folds import Learner, balance
 from dacombo.adaptation.self_training import Adapter, Round
 from dacombo.config import Settings
-from dacombo.embedding import Embedder
-from dacombo.errors import DacomboError
-from dacombo.inputs import MAX_TRAINING_CHARACTERS, check_classes, identity, is_missing
-from dacombo.model import Model, Seen
-from dacombo.network.block_scales import choose_scales
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import MAX_TRAINING_CHARACTERS, check_classes, identity, is_missing
+from dacombo.core.sparse import Blocks
+from dacombo.inference.model import Model, Seen
 from dacombo.network.layers import Network
-from dacombo.sparse import Blocks
+from dacombo.training.block_scales import choose_scales
+from dacombo.training.calibration import Floats
+from dacombo.training.folds import Learner, balance
+from dacombo.views.embedder import Embedder
 
 logger = logging.getLogger(__name__)
 # Told of a stage ("adaptation" or "training"), its step, some figures and the model so far.

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
+from dacombo.core.progress import bar
+from dacombo.core.sparse import Blocks
 from dacombo.network.layers import Network
-from dacombo.network.supervised import StepObserver, fit_network
-from dacombo.progress import bar
-from dacombo.sparse import Blocks
+from dacombo.training.calibration import Floats
+from dacombo.training.supervised import StepObserver, fit_network
 
 
 class Learner:

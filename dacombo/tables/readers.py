@@ -12,13 +12,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from dacombo.data.columns import Layout
-from dacombo.data.delimited import DELIMITERS, read_delimited, read_headless
-from dacombo.data.headers import OPENING_LINES, TABLE_SUFFIXES, find_text_header, headless_columns
-from dacombo.data.table import Row, Table, TypedNumber
-from dacombo.data.workbooks import read_workbook
-from dacombo.errors import DacomboError
-from dacombo.inputs import MAX_TEXT_CHARACTERS
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import MAX_TEXT_CHARACTERS
+from dacombo.tables.columns import Layout
+from dacombo.tables.delimited import DELIMITERS, read_delimited, read_headless
+from dacombo.tables.headers import OPENING_LINES, TABLE_SUFFIXES, find_text_header, headless_columns
+from dacombo.tables.table import Row, Table, TypedNumber
+from dacombo.tables.workbooks import read_workbook
 
 STANDARD_INPUT = "-"
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
-from dacombo.devices import choose_device
-from dacombo.inputs import identity
-from dacombo.sparse import Blocks
+from dacombo.core.devices import choose_device
+from dacombo.core.inputs import identity
+from dacombo.core.sparse import Blocks
 from dacombo.text.vocabulary import Documents, Vocabulary, least_spread
+from dacombo.training.calibration import Floats
 from dacombo.views import VIEWS, Pretrained, View
 
 # A text's share of known words, over the usual share: from foreign to fully familiar.

@@ -5,9 +5,9 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from dacombo.data.table import Row, Table, is_blank, title_remarks
-from dacombo.errors import DacomboError
-from dacombo.inputs import MAX_TEXT_CHARACTERS
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import MAX_TEXT_CHARACTERS
+from dacombo.tables.table import Row, Table, is_blank, title_remarks
 
 DELIMITERS = ",\t;|"
 _MOST_REMARKS = 5

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from typing import Any
 from zipfile import BadZipFile
 
-from dacombo.data.columns import Layout
-from dacombo.data.headers import OPENING_LINES, find_sheet_header
-from dacombo.data.table import Row, Table, as_text, is_blank, title_remarks
-from dacombo.errors import DacomboError, import_extra
+from dacombo.core.errors import DacomboError, import_extra
+from dacombo.tables.columns import Layout
+from dacombo.tables.headers import OPENING_LINES, find_sheet_header
+from dacombo.tables.table import Row, Table, as_text, is_blank, title_remarks
 
 # The format spells what XML cannot hold like this: _x000D_
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from numbers import Real
 from typing import Any, TypeVar
 
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_CLASSES = 50

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from dacombo.inputs import identity
+from dacombo.core.inputs import identity
 
 
 @dataclass

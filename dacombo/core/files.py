@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
 
 
 @contextmanager

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings
+from dacombo.core.sparse import Block, Blocks, SparseRows
 from dacombo.network.layers import Network
-from dacombo.network.naive_bayes import NaiveBayes
 from dacombo.network.solver import minimise
-from dacombo.sparse import Block, Blocks, SparseRows
+from dacombo.training.naive_bayes import NaiveBayes
 
 _EVIDENCE_SCALE = 0.1
 _CHUNK_ROWS = 16_384

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dacombo.errors import DacomboError
+from dacombo.core.errors import DacomboError
 
 # Names in lower case without separators. A later group counts only if no earlier one is there.
 _STAR_NAMES = (

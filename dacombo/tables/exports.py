@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dacombo.data.columns import Layout, find_column, missing_column
-from dacombo.data.labels import clean
-from dacombo.data.readers import open_table
-from dacombo.data.reviews import Reviews, with_headline
-from dacombo.data.table import Table, as_text
-from dacombo.errors import DacomboError
-from dacombo.inputs import check_length
+from dacombo.core.errors import DacomboError
+from dacombo.core.inputs import check_length
+from dacombo.tables.columns import Layout, find_column, missing_column
+from dacombo.tables.labels import clean
+from dacombo.tables.readers import open_table
+from dacombo.tables.reviews import Reviews, with_headline
+from dacombo.tables.table import Table, as_text
 
 
 @dataclass(frozen=True)

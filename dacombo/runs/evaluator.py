@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dacombo import training
-from dacombo.adaptation.calibration import Floats, accuracy
-from dacombo.data.reviews import labels_of, texts_of
-from dacombo.embedding import Embedded
-from dacombo.model import Model
+from dacombo import pipeline
+from dacombo.inference.model import Model
 from dacombo.runs import scores
 from dacombo.runs.board import Board
 from dacombo.runs.plan import Task
+from dacombo.tables.reviews import labels_of, texts_of
+from dacombo.training.calibration import Floats, accuracy
+from dacombo.views.embedder import Embedded
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class _TestSet:
 class Judge:
     """Holds the evaluation labels. Nothing else does."""
 
-    def __init__(self, task: Task, corpus: training.Corpus) -> None:
+    def __init__(self, task: Task, corpus: pipeline.Corpus) -> None:
         self.corpus = corpus
         self.tests = {
             side: _TestSet(
@@ -39,7 +39,7 @@ class Judge:
             verdict["source"] = scores.score(model.held_out_probabilities, self.corpus.source_mass)
         return verdict | {side: scores.score(*self._answers(model, side)) for side in self.tests}
 
-    def observer(self, board: Board) -> training.Observer:
+    def observer(self, board: Board) -> pipeline.Observer:
         def observe(stage: str, step: int, figures: dict[str, float], model: Model) -> None:
             accuracies = {"source": model.assessment.source_accuracy}
             accuracies |= {side: accuracy(*self._answers(model, side)) for side in self.tests}

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 
 from dacombo.adaptation.assessment import Assessment
-from dacombo.adaptation.calibration import Floats
 from dacombo.config import Settings
-from dacombo.embedding import Embedded, Embedder
-from dacombo.inputs import batches
+from dacombo.core.inputs import batches
 from dacombo.network.layers import Network
+from dacombo.training.calibration import Floats
+from dacombo.views.embedder import Embedded, Embedder
 
 # The sorted identities of the "source" and "pool" texts, so that a score on them can be marked.
 Seen = dict[str, NDArray[np.int64]]

@@ -1,0 +1,1 @@
+"""Users' files <-> rows, columns and labels."""

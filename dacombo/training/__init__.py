@@ -1,0 +1,1 @@
+"""Stage two, all that depends on labels: the training set, the one supervised fit, folds."""
