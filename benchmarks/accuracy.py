@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 from dacombo import pipeline
 from dacombo.config import Settings, read_config
 from dacombo.data.corpora import DOMAINS, parse_pairs
-from dacombo.runs.scores import label_mass, score
+from dacombo.runs.scores import one_hot, score
 
 ENGLISH, JAPANESE, BLITZER = ("webis", "en"), ("webis", "ja"), ("blitzer", "en")
 NAMES = {ENGLISH: "Webis English", JAPANESE: "Webis Japanese", BLITZER: "Blitzer"}
@@ -47,7 +47,7 @@ def trials(corpus, variants, prepared=DEFAULT, share=0.5):
         for name, changes in variants.items():
             model = pipeline.train(shared, replace(prepared, **changes))
             shares, estimates = model.score(embedded), model.assessment.estimates
-            scored = score(shares, label_mass(truth, model.classes))
+            scored = vars(score(shares, one_hot(truth, model.classes)))
             low, high = estimates.accuracy_range
             scored |= {
                 "hits": np.array(model.classes)[shares.argmax(1)] == truth,
@@ -149,7 +149,7 @@ def ceiling(corpus, settings):
     for domain in DOMAINS[corpus[0]]:
         (texts, labels), (test, truth) = (reviews(*corpus, domain, s) for s in ("train", "test"))
         model = pipeline.train(pipeline.prepare(texts, labels.tolist(), [], settings), settings)
-        accuracies.append(score(model.probabilities(test), label_mass(truth, model.classes)))
+        accuracies.append(vars(score(model.probabilities(test), one_hot(truth, model.classes))))
     return mean(accuracies)
 
 

@@ -122,13 +122,13 @@ def test_scores_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     shares, truth = rng.dirichlet([1, 1, 1], 100), rng.integers(3, size=100)
     scored = scores.score(shares, np.eye(3)[truth])
-    assert scored["macro_f1"] == pytest.approx(
+    assert scored.macro_f1 == pytest.approx(
         metrics.f1_score(truth, shares.argmax(1), average="macro")
     )
-    assert scored["confusion"] == metrics.confusion_matrix(truth, shares.argmax(1)).tolist()
+    assert scored.confusion == metrics.confusion_matrix(truth, shares.argmax(1)).tolist()
     known = scores.score(np.tile([0.9, 0.1], (100, 1)), np.eye(2)[[0] * 80 + [1] * 20])
-    assert known["interval"] == pytest.approx([0.7112, 0.8666], abs=1e-4)
-    assert known["calibration_error"] == pytest.approx(0.1)
+    assert known.interval == pytest.approx([0.7112, 0.8666], abs=1e-4)
+    assert known.calibration_error == pytest.approx(0.1)
 
 
 def test_explain(cli, run_folder):

@@ -4,9 +4,9 @@ import argparse
 from typing import NoReturn
 
 from dacombo import __version__
+from dacombo.cli.file_flags import add_layout
 from dacombo.config import CHOICES, Settings
 from dacombo.core.errors import DacomboError
-from dacombo.tables.columns import Layout
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="in CSV, put no apostrophe before text like a formula",
     )
-    _add_layout(predict, with_labels=False)
+    add_layout(predict, with_labels=False)
     _add_jobs(predict)
 
     evaluate = command("evaluate", "score a model against a labelled file")
@@ -60,7 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--source-domain", action="store_true", help="leave out the correction for the target"
     )
-    _add_layout(evaluate)
+    add_layout(evaluate)
 
     explain = command("explain", "show the terms and views behind a prediction")
     explain.add_argument("--text", help="default: standard input")
@@ -102,7 +102,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         help="reviews to adapt to; labels only score",
     )
     add("--five-classes", action="store_true", help="keep 1-5 stars as five classes")
-    _add_layout(parser)
+    add_layout(parser)
 
     add = parser.add_argument_group("the model (flags override the config)").add_argument
     switch = argparse.BooleanOptionalAction
@@ -144,23 +144,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     _add_jobs(parser)
 
 
-def _add_layout(parser: argparse.ArgumentParser, with_labels: bool = True) -> None:
-    add = parser.add_argument_group("reading files").add_argument
-    add("--text-column", metavar="NAME")
-    add("--headline-column", metavar="NAME", help="'' for none")
-    if with_labels:
-        add("--label-column", metavar="NAME")
-    add("--encoding", default=Layout.encoding, help="default: %(default)s")
-
-
 def _add_jobs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("many jobs").add_argument
     add("--resume", action="store_true", help="skip work that the same command has finished")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster; implies --resume")
-
-
-def layout_of(arguments: argparse.Namespace) -> Layout:
-    label_column = getattr(arguments, "label_column", None)
-    return Layout(
-        arguments.text_column, label_column, arguments.headline_column, arguments.encoding
-    )

@@ -6,14 +6,14 @@ from argparse import Namespace
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from dacombo.cli.arguments import layout_of
+from dacombo.cli.file_flags import layout_of
 from dacombo.cli.terminal import printable, tell
 from dacombo.core.devices import check_device
 from dacombo.core.errors import DacomboError
 from dacombo.inference.file_scoring import FileJob, Scorer, Scoring, Tally, score_file
-from dacombo.runs import wording
 from dacombo.runs.cluster import run_all
 from dacombo.runs.plan import check_outside_model
+from dacombo.tables.accounts import some_lines
 from dacombo.tables.readers import STANDARD_INPUT, existing_file, open_table, suffix_of
 from dacombo.tables.table import Table
 from dacombo.tables.writers import OUTPUT_SUFFIXES, check_output_name
@@ -101,5 +101,5 @@ def _tell(tally: Tally) -> None:
     if tally.undecided:
         parts.append(f"{tally.undecided:,} undecided")
     if tally.blank:
-        parts.append(f"{tally.blank:,} blank ({wording.some_lines(tally.blank_lines)})")
+        parts.append(f"{tally.blank:,} blank ({some_lines(tally.blank_lines)})")
     tell(f"{name}: {', '.join(parts)}", *(f"  {remark}" for remark in tally.remarks))

@@ -1,32 +1,33 @@
 """dacombo train"""
 
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
-from dacombo.cli.arguments import layout_of
-from dacombo.cli.terminal import show, table, tell
+from dacombo.cli.file_flags import layout_of
+from dacombo.cli.terminal import show, tell
 from dacombo.config import DATA_KEYS, SETTING_OF_KEY, Settings, read_config
 from dacombo.core.devices import check_device
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
 from dacombo.data.corpora import Benchmark, parse_pairs
-from dacombo.runs import wording
-from dacombo.runs.plan import BenchmarkPair, Data, Job, OwnFiles, Run, run_name
+from dacombo.runs.own_files import OwnFiles
+from dacombo.runs.plan import BenchmarkPair, Job, Run, run_name
+from dacombo.runs.task import Data
+from dacombo.tables.accounts import describe_account
 from dacombo.tables.readers import existing_file
 
 
 def run(arguments: Namespace) -> None:
     jobs = _plan(arguments)
+    from dacombo.cli.summary import summary
     from dacombo.runs.cluster import run_all
     from dacombo.runs.experiment import run_job
 
-    results = [metrics for done in run_all(run_job, jobs, arguments.scheduler) for metrics in done]
-    if len({metrics["pair"] for metrics in results}) == 1:
-        tell(*(line for file in results[0]["files"] for line in wording.account(file)), "")
-    show(*_summary(results))
+    saved = [run for done in run_all(run_job, jobs, arguments.scheduler) for run in done]
+    if len({run.result.pair for run in saved}) == 1:
+        tell(*(line for file in saved[0].result.files for line in describe_account(file)), "")
+    show(*summary(saved))
 
 
 def _plan(arguments: Namespace) -> list[Job]:
@@ -110,50 +111,3 @@ def _class_mix(words: list[str] | None) -> Any:
     if words and all("=" in word for word in words):
         return dict(word.casefold().rsplit("=", 1) for word in words)
     return words
-
-
-def _summary(results: list[dict[str, Any]]) -> Iterator[str]:
-    first = results[0]
-    several_seeds = len({metrics["seed"] for metrics in results}) > 1
-
-    def baseline(metrics: dict[str, Any]) -> float | None:
-        return (metrics["baseline"]["target"] or {}).get("accuracy")
-
-    rows = [
-        [
-            metrics["pair"],
-            metrics["head"] + f" (seed {metrics['seed']})" * several_seeds,
-            wording.with_interval(metrics["source"]),
-            wording.with_interval(metrics["target"]),
-            wording.percent(baseline(metrics)),
-            wording.percent(metrics["estimated_target_accuracy"]),
-        ]
-        for metrics in results
-    ]
-    for head in dict.fromkeys(metrics["head"] for metrics in results):
-        figures = [
-            [
-                metrics["source_accuracy"],
-                metrics["target_accuracy"],
-                baseline(metrics),
-                metrics["estimated_target_accuracy"],
-            ]
-            for metrics in results
-            if metrics["head"] == head
-        ]
-        if len(figures) > 1:
-            means = (
-                None if None in column else mean(column) for column in zip(*figures, strict=True)
-            )
-            rows.append(["mean", head, *map(wording.percent, means)])
-    yield f"{wording.heading(first)}. Accuracy in percent, with 95% intervals."
-    target = "target (transductive)" if first["transductive"] else "target"
-    yield from table(["pair", "head", "source", target, "baseline", "estimate"], rows)
-    yield "baseline: source-only bag of words, on the target; estimate: without target labels"
-    for metrics in results:
-        folder = Path(metrics["folder"])
-        shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-        yield f"\n{'Kept' if metrics.get('kept') else 'Saved'} {shown}"
-        yield from (f"  {line}" for line in wording.estimates(metrics))
-        if (scored := metrics["target"]) and scored["majority_accuracy"] > 0.6:
-            yield f"  On the target: {wording.beside_majority(scored)}"

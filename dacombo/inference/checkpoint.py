@@ -54,6 +54,7 @@ def save(model: Model, folder: Path) -> None:
             "target": found.estimates and asdict(found.estimates),
             "note": found.note,
         },
+        "reading": model.reading,
     }
     seen: dict[str, Any] = {**model.seen, "pool_echoes": model.pool_echoes}
     groups = {
@@ -151,7 +152,16 @@ def _assemble(sections: dict[str, Any], tensors: dict[str, Tensor], device: torc
     )
     seen = {name: tensors[f"seen/{name}"].numpy() for name in ("source", "pool")}
     echoes = tensors["seen/pool_echoes"].numpy() if "seen/pool_echoes" in tensors else None
-    return Model(settings, sections["classes"], embedder, seen, network, assessment, echoes)
+    return Model(
+        settings,
+        sections["classes"],
+        embedder,
+        seen,
+        network,
+        assessment,
+        echoes,
+        reading=sections.get("reading", {}),
+    )
 
 
 def _checksum(sections: dict[str, Any], tensors: bytes) -> str:

@@ -1,7 +1,7 @@
 """A fitted model: everything between a raw text and its probabilities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Model:
     # For each of seen["pool"], the part of its scores that only echoes the model's own guess at it.
     pool_echoes: NDArray[np.float32] | None = None
     held_out_probabilities: Floats | None = None  # of the source's rows; not saved
+    # How the training files were read, as JSON, so that later files are read in the same way.
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @torch.inference_mode()
     def probabilities(self, texts: Sequence[str], for_source: bool = False) -> Floats:

@@ -1,13 +1,13 @@
 """Scoring models while they train. Training gets a callback from here that returns nothing."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from dacombo import pipeline
 from dacombo.inference.model import Model
 from dacombo.runs import scores
 from dacombo.runs.board import Board
-from dacombo.runs.plan import Task
+from dacombo.runs.result import Evaluation
+from dacombo.runs.task import Task
 from dacombo.tables.reviews import labels_of, texts_of
 from dacombo.training.calibration import Floats, accuracy
 from dacombo.views.embedder import Embedded
@@ -19,7 +19,7 @@ class _TestSet:
     mass: Floats
 
 
-class Judge:
+class Evaluator:
     """Holds the evaluation labels. Nothing else does."""
 
     def __init__(self, task: Task, corpus: pipeline.Corpus) -> None:
@@ -27,17 +27,18 @@ class Judge:
         self.tests = {
             side: _TestSet(
                 corpus.embedder.embed(texts_of(files), in_training=True),
-                scores.label_mass(labels_of(files), corpus.classes),
+                scores.one_hot(labels_of(files), corpus.classes),
             )
             for side, files in (("source", task.source_tests), ("target", task.target_tests))
             if files
         }
 
-    def verdict(self, model: Model) -> dict[str, Any]:
-        verdict: dict[str, Any] = {"target": None}
-        if model.held_out_probabilities is not None:
-            verdict["source"] = scores.score(model.held_out_probabilities, self.corpus.source_mass)
-        return verdict | {side: scores.score(*self._answers(model, side)) for side in self.tests}
+    def evaluate(self, model: Model) -> Evaluation:
+        found = {side: scores.score(*self._answers(model, side)) for side in self.tests}
+        if "source" not in found:
+            assert model.held_out_probabilities is not None
+            found["source"] = scores.score(model.held_out_probabilities, self.corpus.source_mass)
+        return Evaluation(found["source"], found.get("target"))
 
     def observer(self, board: Board) -> pipeline.Observer:
         def observe(stage: str, step: int, figures: dict[str, float], model: Model) -> None:

@@ -10,8 +10,9 @@ from dacombo import __version__, pipeline
 from dacombo.config import Settings, format_config
 from dacombo.core.files import draft_of, publish, read_json
 from dacombo.inference import checkpoint
+from dacombo.inference.model import Model
 from dacombo.runs.board import Board
-from dacombo.runs.evaluator import Judge
+from dacombo.runs.evaluator import Evaluator
 from dacombo.runs.notable_terms import notable_terms
 from dacombo.runs.plan import (
     CONFIG,
@@ -20,77 +21,84 @@ from dacombo.runs.plan import (
     TERMS,
     Job,
     Run,
-    Task,
     corpus_name,
     views_name,
 )
+from dacombo.runs.result import RunResult, SavedRun
+from dacombo.runs.task import Task
 from dacombo.tables.reviews import labels_of, texts_of
 
-Metrics = dict[str, Any]
 
-
-def run_job(job: Job) -> list[Metrics]:
+def run_job(job: Job) -> list[SavedRun]:
     task = job.data.read()
     digest = _digest(task)
-    results = {
+    saved = {
         run.folder: _finished(run, _fingerprint(digest, run)) if job.resume else None
         for run in job.runs
     }
-    if pending := [run for run in job.runs if not results[run.folder]]:
+    if pending := [run for run in job.runs if not saved[run.folder]]:
         for run in pending:
             job.check_folder(run.folder)
-        settings = pending[0].settings
+        experiment = _Experiment(job, task, digest)
+        saved |= {run.folder: experiment.run(run) for run in pending}
+    return [run for run in saved.values() if run]
+
+
+class _Experiment:
+    """What a job's runs share: the views, the baseline and the evaluation labels."""
+
+    def __init__(self, job: Job, task: Task, digest: str) -> None:
+        self.job, self.task, self.digest = job, task, digest
+        settings = job.runs[0].settings
         with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
-        corpus = pipeline.prepare(
+        self.corpus = pipeline.prepare(
             texts_of(task.sources), labels_of(task.sources), texts_of(task.pool), with_bow
         )
-        judge = Judge(task, corpus)
-        common = {
-            **job.data.description,
-            "classes": corpus.classes,
-            "transductive": task.transductive,
-            "source_scored_on": "test file" if task.source_tests else "held-out rows",
-            "baseline": judge.verdict(pipeline.train(corpus, _baseline(settings, task))),
-            "files": _accounts(task, corpus),
-        }
-        for run in pending:
-            results[run.folder] = _train(
-                job, run, judge, common | {"fingerprint": _fingerprint(digest, run)}
+        self.evaluator = Evaluator(task, self.corpus)
+        baseline = pipeline.train(self.corpus, _baseline(settings, task))
+        self.baseline = self.evaluator.evaluate(baseline)
+
+    def run(self, run: Run) -> SavedRun:
+        settings, described = run.settings, self.job.data.description
+        with draft_of(run.folder) as draft:
+            draft.mkdir()
+            with (draft / EVENTS).open("wb") as events:
+                # The draft's random part keeps TensorBoard from merging two runs of one name.
+                trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
+                board = Board(events, trial, _hparams(settings, described))
+                model = pipeline.train(self.corpus, settings, self.evaluator.observer(board))
+            result = self._result(run, model)
+            checkpoint.save(
+                replace(model, reading=self.task.reading), draft / checkpoint.RUN_SUBFOLDER
             )
-    return [metrics for metrics in results.values() if metrics]
+            for name, content in {
+                CONFIG: format_config(settings, {} if result.corpus == "files" else described),
+                TERMS: json.dumps(notable_terms(model, self.corpus), indent=1),
+                METRICS: result.to_json(),
+            }.items():
+                (draft / name).write_text(content, encoding="utf-8")
+            return SavedRun(
+                result, publish(draft, run.folder, replace=self.job.if_taken == "overwrite")
+            )
 
-
-def _train(job: Job, run: Run, judge: Judge, common: Metrics) -> Metrics:
-    settings, described = run.settings, job.data.description
-    with draft_of(run.folder) as draft:
-        draft.mkdir()
-        with (draft / EVENTS).open("wb") as events:
-            # The draft's random part keeps TensorBoard from merging two runs of one name.
-            trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
-            board = Board(events, trial, _hparams(settings, described))
-            model = pipeline.train(judge.corpus, settings, judge.observer(board))
-        verdict, estimates = judge.verdict(model), model.assessment.estimates
-        metrics = {
-            "head": settings.head,
-            "seed": settings.random_state,
-            "source_accuracy": verdict["source"]["accuracy"],
-            "target_accuracy": verdict["target"] and verdict["target"]["accuracy"],
-            "estimated_target_accuracy": estimates and estimates.accuracy,
-            "estimated_target_accuracy_range": estimates and estimates.accuracy_range,
-            "target_prior": estimates and estimates.class_mix,
-            "note": model.assessment.note,
-            **verdict,
-            **common,
-        }
-        checkpoint.save(model, draft / checkpoint.RUN_SUBFOLDER)
-        for name, content in {
-            CONFIG: format_config(settings, {} if described["corpus"] == "files" else described),
-            TERMS: json.dumps(notable_terms(model, judge.corpus), indent=1),
-            METRICS: json.dumps(metrics, indent=1),
-        }.items():
-            (draft / name).write_text(content, encoding="utf-8")
-        folder = publish(draft, run.folder, replace=job.if_taken == "overwrite")
-    return metrics | {"folder": str(folder)}
+    def _result(self, run: Run, model: Model) -> RunResult:
+        estimates = model.assessment.estimates
+        return RunResult(
+            **self.job.data.description,
+            head=run.settings.head,
+            seed=run.settings.random_state,
+            classes=model.classes,
+            model=self.evaluator.evaluate(model),
+            baseline=self.baseline,
+            transductive=self.task.transductive,
+            source_scored_on="test file" if self.task.source_tests else "held-out rows",
+            estimated_target_accuracy=estimates.accuracy if estimates else None,
+            estimated_target_accuracy_range=estimates.accuracy_range if estimates else None,
+            target_prior=estimates.class_mix if estimates else None,
+            note=model.assessment.note,
+            files=_accounts(self.task, self.corpus),
+            fingerprint=_fingerprint(self.digest, run),
+        )
 
 
 def _hparams(settings: Settings, described: dict[str, str]) -> dict[str, object]:
@@ -123,12 +131,13 @@ def _accounts(task: Task, corpus: pipeline.Corpus) -> list[dict[str, Any]]:
     ]
 
 
-def _finished(run: Run, fingerprint: str) -> Metrics | None:
+def _finished(run: Run, fingerprint: str) -> SavedRun | None:
     numbered = run.folder.parent.glob(f"{glob.escape(run.folder.name)}-[0-9]*")
     for folder in (run.folder, *numbered):
-        metrics = read_json(folder / METRICS) if (folder / METRICS).is_file() else {}
-        if metrics.get("fingerprint") == fingerprint:
-            return metrics | {"folder": str(folder), "kept": True}
+        if (folder / METRICS).is_file() and read_json(folder / METRICS).get(
+            "fingerprint"
+        ) == fingerprint:
+            return SavedRun(RunResult.read(folder), folder, kept=True)
     return None
 
 

@@ -1,39 +1,17 @@
 """What to train, on which data, into which folders. Cheap to import, so bad usage fails at once."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from dacombo.config import Settings
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import is_vacant
 from dacombo.data.corpora import Benchmark
-from dacombo.tables.columns import Layout
-from dacombo.tables.exports import read_reviews
-from dacombo.tables.labels import label_for_scoring, label_sources
-from dacombo.tables.reviews import Reviews
+from dacombo.runs.task import Data, Task
 
 METRICS, CONFIG, TERMS = "metrics.json", "config.toml", "terms.json"
 EVENTS, REPORT = "events.out.tfevents.dacombo", "report.html"
 RUN_FILES = (METRICS, CONFIG, TERMS, EVENTS, REPORT, "checkpoint", ".DS_Store")
-
-
-@dataclass(frozen=True)
-class Task:
-    sources: list[Reviews]
-    pool: list[Reviews]  # only the texts are passed on
-    source_tests: list[Reviews] = field(default_factory=list)
-    target_tests: list[Reviews] = field(default_factory=list)
-    transductive: bool = False  # the target's test texts are the pool's own
-
-
-class Data(Protocol):
-    @property
-    def description(self) -> dict[str, str]:
-        """The corpus, the pair and, for a benchmark, the language."""
-
-    def read(self) -> Task: ...
 
 
 @dataclass(frozen=True)
@@ -60,40 +38,6 @@ class BenchmarkPair:
         if not self.benchmark.has_test_split:
             return Task(sources, pool, target_tests=pool, transductive=True)
         return Task(sources, pool, [read(self.source, "test")], [read(self.target, "test")])
-
-
-@dataclass(frozen=True)
-class OwnFiles:
-    sources: list[str]
-    targets: list[str]
-    layout: Layout
-    five_classes: bool = False
-
-    @property
-    def description(self) -> dict[str, str]:
-        source, target = (
-            "+".join(
-                re.sub(r"\W+", "_", Path(file).name.partition(".")[0])[:24] for file in files[:2]
-            )
-            for files in (self.sources, self.targets)
-        )
-        return {"corpus": "files", "pair": f"{source}-{target}" if target else source}
-
-    def read(self) -> Task:
-        files = [read_reviews(file, self.layout, True, alone=False) for file in self.sources]
-        pool = [read_reviews(file, self.layout, False, alone=False) for file in self.targets]
-        columns = dict.fromkeys(name for file in [*files, *pool] for name in file.columns)
-        self.layout.check_names(list(columns), "the data")
-        sources = label_sources(files, self.five_classes)
-        classes = sorted({label for source in sources for label in source.labels if label})
-        tests = []
-        for reviews in pool:
-            try:
-                if any(reviews.labels):
-                    tests.append(label_for_scoring(reviews, classes))
-            except DacomboError as error:  # target labels must not so much as stop a fit
-                reviews.remarks.append(f"not scored: {error}")
-        return Task(sources, pool, target_tests=tests, transductive=bool(tests))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from dacombo.core.errors import DacomboError
 from dacombo.core.files import atomic_file, read_json
 from dacombo.runs import wording
 from dacombo.runs.plan import METRICS, REPORT, TERMS, check_outside_model
+from dacombo.runs.result import RunResult
+from dacombo.tables.accounts import describe_account
 
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -34,7 +36,7 @@ def write_report(run: Path, output: Path | None = None) -> Path:
             f"no {METRICS} in {run}; a report needs the folder of one run of `dacombo train`"
         )
     try:
-        page = _page(run.resolve().name, read_json(run / METRICS), read_json(run / TERMS))
+        page = _page(run.resolve().name, RunResult.read(run), read_json(run / TERMS))
     except (KeyError, TypeError) as error:
         raise DacomboError(f"the figures in {run} are damaged ({error!r})") from error
     output = output or run / REPORT
@@ -44,47 +46,47 @@ def write_report(run: Path, output: Path | None = None) -> Path:
     return output
 
 
-def _page(name: str, metrics: dict[str, Any], terms: dict[str, Any]) -> str:
+def _page(name: str, result: RunResult, terms: dict[str, Any]) -> str:
     return "\n".join(
         [
             _HEAD,
             f"<title>{escape(name)}</title><style>{_STYLE}</style><h1>{escape(name)}</h1>",
-            _paragraphs([f"{wording.heading(metrics)}; {metrics['head']} head."]),
-            _accuracy(metrics),
-            _errors(metrics, "target" if metrics["target"] else "source"),
+            _paragraphs([f"{wording.heading(result)}; {result.head} head."]),
+            _accuracy(result),
+            _errors(result, "target" if result.model.target else "source"),
             _side_by_side(*starmap(_strongest_terms, terms["strongest"].items())),
             _new_terms(terms["new_in_target"]),
             "<h2>Data</h2>",
-            *(_paragraphs(wording.account(file)) for file in metrics["files"]),
+            *(_paragraphs(describe_account(file)) for file in result.files),
         ]
     )
 
 
-def _accuracy(metrics: dict[str, Any]) -> str:
+def _accuracy(result: RunResult) -> str:
     rows = [
         [
-            wording.scored_on(metrics, side),
-            wording.with_interval(metrics[side]),
-            wording.with_interval(metrics["baseline"][side]),
-            wording.percent(metrics[side]["macro_f1"]),
-            wording.percent(metrics[side]["majority_accuracy"]),
+            wording.scored_on(result, side),
+            wording.with_interval(scored),
+            wording.with_interval(getattr(result.baseline, side)),
+            wording.percent(scored.macro_f1),
+            wording.percent(scored.majority_accuracy),
         ]
-        for side in ("source", "target")
-        if metrics[side]
+        for side, scored in vars(result.model).items()
+        if scored
     ]
     table = _table(["", "model", "baseline", "macro-F1", "majority class"], rows)
     about = "In percent, with 95% intervals. The baseline is a source-only bag of words."
-    return _section("Accuracy", about, table + _paragraphs(wording.estimates(metrics)))
+    return _section("Accuracy", about, table + _paragraphs(wording.estimates(result)))
 
 
-def _errors(metrics: dict[str, Any], side: str) -> str:
-    scored, classes = metrics[side], metrics["classes"]
-    gap = wording.percent(scored["calibration_error"])
+def _errors(result: RunResult, side: str) -> str:
+    scored, classes = getattr(result.model, side), result.classes
+    gap = wording.percent(scored.calibration_error)
     about = f"On the diagonal, confidence equals accuracy. The mean gap is {gap} points."
     confusion = _table(*wording.confusion(scored, classes))
     return _side_by_side(
-        _section("Confusion matrix", f"On the {wording.scored_on(metrics, side)}.", confusion),
-        _section("Reliability", about, _reliability(scored["reliability"], 1 / len(classes))),
+        _section("Confusion matrix", f"On the {wording.scored_on(result, side)}.", confusion),
+        _section("Reliability", about, _reliability(scored.reliability, 1 / len(classes))),
     )
 
 

@@ -1,0 +1,75 @@
+"""What a run found, as its metrics.json holds it."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dacombo.core.errors import DacomboError
+from dacombo.core.files import read_json
+from dacombo.runs.plan import METRICS
+from dacombo.runs.scores import Scores
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's scores in the two domains. The target's need labels there."""
+
+    source: Scores
+    target: Scores | None
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Evaluation":
+        return cls(Scores(**values["source"]), values["target"] and Scores(**values["target"]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    corpus: str
+    language: str | None = None
+    pair: str
+    head: str
+    seed: int
+    classes: list[Any]
+    model: Evaluation
+    baseline: Evaluation
+    transductive: bool
+    source_scored_on: str
+    estimated_target_accuracy: float | None
+    estimated_target_accuracy_range: list[float] | None
+    target_prior: list[float] | None
+    note: str | None
+    files: list[dict[str, Any]]  # each one's account
+    fingerprint: str  # of the data and the settings, for --resume
+
+    @property
+    def source_accuracy(self) -> float:
+        return self.model.source.accuracy
+
+    @property
+    def target_accuracy(self) -> float | None:
+        return self.model.target.accuracy if self.model.target else None
+
+    def to_json(self) -> str:
+        values = asdict(self)
+        ahead = {"source_accuracy": self.source_accuracy, "target_accuracy": self.target_accuracy}
+        return json.dumps(ahead | values.pop("model") | values, indent=1)
+
+    @classmethod
+    def read(cls, run: Path) -> "RunResult":
+        values = read_json(run / METRICS)
+        try:
+            values["model"] = Evaluation.from_json(values)
+            values["baseline"] = Evaluation.from_json(values["baseline"])
+            return cls(**{name: values[name] for name in values.keys() & _FIELDS})
+        except (KeyError, TypeError) as error:
+            raise DacomboError(f"the figures in {run} are damaged ({error!r})") from error
+
+
+class SavedRun(NamedTuple):
+    result: RunResult
+    folder: Path
+    kept: bool = False  # an earlier command had finished it
+
+
+_FIELDS = {field.name for field in fields(RunResult)}

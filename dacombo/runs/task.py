@@ -1,0 +1,24 @@
+"""The data of one run."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from dacombo.tables.reviews import Reviews
+
+
+@dataclass(frozen=True)
+class Task:
+    sources: list[Reviews]
+    pool: list[Reviews]  # only the texts are passed on
+    source_tests: list[Reviews] = field(default_factory=list)
+    target_tests: list[Reviews] = field(default_factory=list)
+    transductive: bool = False  # the target's test texts are the pool's own
+    reading: dict[str, Any] = field(default_factory=dict)  # see `Model.reading`
+
+
+class Data(Protocol):
+    @property
+    def description(self) -> dict[str, str]:
+        """The corpus, the pair and, for a benchmark, the language."""
+
+    def read(self) -> Task: ...
