@@ -12,63 +12,23 @@ import numpy as np
 import peers
 from common import print_table, reviews, run_sections
 from scipy.stats import binomtest
+from trials import DEFAULT, amazon, mean, trials
+from wild import wild
 
-from dacombo import pipeline
+from dacombo import ComboClassifier
 from dacombo.config import Settings, read_config
 from dacombo.data.corpora import DOMAINS, parse_pairs
-from dacombo.runs.scores import one_hot, score
 
 ENGLISH, JAPANESE, BLITZER = ("webis", "en"), ("webis", "ja"), ("blitzer", "en")
 NAMES = {ENGLISH: "Webis English", JAPANESE: "Webis Japanese", BLITZER: "Blitzer"}
 SEEDS = (0, 1, 2)
-DEFAULT = Settings()
 LETTERS = {"bow": "v", "doc2vec": "e", "svd": "g"}
-
-
-def at_mix(data, share):
-    """The largest subset in which this share is positive."""
-    texts, labels = data
-    rng = np.random.default_rng(0)
-    sides = [rng.permutation(np.flatnonzero(labels == name)) for name in ("negative", "positive")]
-    size = min(len(sides[0]) / (1 - share), len(sides[1]) / share)
-    rows = np.sort(np.r_[sides[0][: round(size * (1 - share))], sides[1][: round(size * share)]])
-    return [texts[row] for row in rows], labels[rows]
-
-
-def trials(corpus, variants, prepared=DEFAULT, share=0.5):
-    """For each variant, its scores on every pair. The variants share the views of `prepared`."""
-    results = defaultdict(list)
-    for source, target in parse_pairs("all", corpus[0]):
-        texts, labels = reviews(*corpus, source, "train")
-        pool, _ = at_mix(reviews(*corpus, target, "train"), share)
-        test, truth = at_mix(reviews(*corpus, target, "test"), share)
-        shared = pipeline.prepare(texts, labels.tolist(), pool, prepared)
-        embedded = shared.embedder.embed(test, in_training=True)
-        for name, changes in variants.items():
-            model = pipeline.train(shared, replace(prepared, **changes))
-            shares, estimates = model.score(embedded), model.assessment.estimates
-            scored = vars(score(shares, one_hot(truth, model.classes)))
-            low, high = estimates.accuracy_range
-            scored |= {
-                "hits": np.array(model.classes)[shares.argmax(1)] == truth,
-                "estimate_error": abs(estimates.accuracy - scored["accuracy"]),
-                "validation_error": abs(model.assessment.source_accuracy - scored["accuracy"]),
-                "covered": low <= scored["accuracy"] <= high,
-                "range": (high - low) / 2,
-                "mix_error": abs(estimates.class_mix[1] - share),
-            }
-            results[name].append(scored)
-    return results
-
-
-def mean(results, key="accuracy"):
-    return f"{100 * np.mean([scored[key] for scored in results]):.1f}"
 
 
 TRUST = {
     "estimate_error": "estimate's error",
     "validation_error": "source validation's error",
-    "range": "range, ±",
+    "half_width": "range, ±",
     "covered": "range covers",
     "calibration_error": "calibration error",
     "mix_error": "mix error",
@@ -123,7 +83,7 @@ def against_peers():
         hits, adapted = defaultdict(list), []
         for seed in SEEDS:
             variants = {"dacombo": {}, "dacombo, no adaptation": {"adapt": False}}
-            ours = trials(corpus, variants, replace(DEFAULT, random_state=seed))
+            ours = trials(amazon(*corpus), variants, replace(DEFAULT, random_state=seed))
             adapted += ours["dacombo"]
             for name, results in ours.items():
                 hits[name].append([scored["hits"] for scored in results])
@@ -148,9 +108,8 @@ def ceiling(corpus, settings):
     accuracies = []
     for domain in DOMAINS[corpus[0]]:
         (texts, labels), (test, truth) = (reviews(*corpus, domain, s) for s in ("train", "test"))
-        model = pipeline.train(pipeline.prepare(texts, labels.tolist(), [], settings), settings)
-        accuracies.append(vars(score(model.probabilities(test), one_hot(truth, model.classes))))
-    return mean(accuracies)
+        accuracies.append(ComboClassifier(**vars(settings)).fit(texts, labels).score(test, truth))
+    return f"{100 * np.mean(accuracies):.1f}"
 
 
 def views():
@@ -164,7 +123,10 @@ def views():
         for corpus in (ENGLISH, JAPANESE):
             header.append(f"{name}, {corpus[1]}")
             columns.append(
-                [*map(mean, trials(corpus, variants, settings).values()), ceiling(corpus, settings)]
+                [
+                    *map(mean, trials(amazon(*corpus), variants, settings).values()),
+                    ceiling(corpus, settings),
+                ]
             )
     print_table(
         "The paper's comparison",
@@ -191,9 +153,9 @@ def ablation():
     }
     columns = []
     for corpus in (ENGLISH, JAPANESE):
-        results = trials(corpus, variants)
+        results = trials(amazon(*corpus), variants)
         for name, changes in other_terms.items():
-            results |= trials(corpus, {name: {}}, replace(DEFAULT, **changes))
+            results |= trials(amazon(*corpus), {name: {}}, replace(DEFAULT, **changes))
         columns.append(map(mean, results.values()))
     print_table(
         "Ablation",
@@ -205,10 +167,14 @@ def ablation():
 def lopsided(
     corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.1, 0.15, 0.35, 0.65, 0.85, 0.9)
 ):
-    trust = {key: name for key, name in TRUST.items() if key not in ("validation_error", "range")}
+    trust = {
+        key: name for key, name in TRUST.items() if key not in ("validation_error", "half_width")
+    }
 
     def row(corpus, share):
-        on, off = trials(corpus, {"on": {}, "off": {"adapt": False}}, settings, share).values()
+        on, off = trials(
+            amazon(*corpus, share), {"on": {}, "off": {"adapt": False}}, settings
+        ).values()
         worst = min(one["accuracy"] - other["accuracy"] for one, other in zip(on, off, strict=True))
         both = (f"{mean(on, key)} / {mean(off, key)}" for key in ("accuracy", "macro_f1"))
         return [
@@ -237,7 +203,7 @@ def encoder():
     rows = (
         [NAMES[corpus], name, mean(results), *(mean(results, key) for key in TRUST)]
         for corpus, settings in {ENGLISH: english, BLITZER: english, JAPANESE: multilingual}.items()
-        for name, results in trials(corpus, variants, settings).items()
+        for name, results in trials(amazon(*corpus), variants, settings).items()
     )
     print_table("With a pretrained encoder", ["", "", "accuracy", *TRUST.values()], rows)
     lopsided([ENGLISH], english, (0.15, 0.85))
@@ -251,5 +217,6 @@ if __name__ == "__main__":
         "ablation": ablation,
         "lopsided": lopsided,
         "encoder": encoder,
+        "wild": wild,
     }
     run_sections(__doc__, sections)

@@ -2,11 +2,15 @@
 
 import re
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from joblib import Memory
 
+from dacombo.config import cache_folder
+
+remembered = Memory(cache_folder() / "peers", verbose=0).cache  # by their code and their texts
 _TOKEN = re.compile(r"\w+|[!?]")
 
 
@@ -42,6 +46,67 @@ def linear_svc(texts, labels, language):
     model = make_pipeline(_bigram_tfidf(), LinearSVC(random_state=0))
     model.fit(_spaced(texts, language), labels)
     return lambda others: model.predict(_spaced(others, language))
+
+
+@remembered
+def tfidf_with_corrections(texts, labels, pool, test):
+    """Class-weighted TF-IDF + logistic regression: its test probabilities and the pool's mix.
+
+    QuaPy's two corrections estimate the mix, and the probabilities are moved to it.
+    """
+    from quapy.method.aggregative import EMQ, KDEyML
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.linear_model import LogisticRegression
+
+    vectorizer = _bigram_tfidf()
+    source = vectorizer.fit_transform(_spaced(texts, "en"))
+    pool, test = (vectorizer.transform(_spaced(part, "en")) for part in (pool, test))
+    classifier = partial(LogisticRegression, C=10, class_weight="balanced", max_iter=1000)
+    plain = classifier().fit(source, labels)
+    found = {
+        "TF-IDF + logistic regression": (
+            plain.predict_proba(test),
+            plain.predict_proba(pool).mean(0),
+        )
+    }
+    labels = np.unique(labels, return_inverse=True)[1]
+    # EM needs calibrated probabilities, which class weights spoil.
+    calibrated = CalibratedClassifierCV(classifier(), ensemble=False)
+    for name, method in {"EM": EMQ(calibrated), "KDEy": KDEyML(classifier(), val_split=5)}.items():
+        prior = method.fit(source, labels).predict(pool)
+        if name == "EM":
+            even = method.classifier.predict_proba(test) / np.bincount(labels)
+        moved = even * prior
+        found[f"the same, QuaPy's {name}"] = moved / moved.sum(1, keepdims=True), prior
+    return found
+
+
+@remembered
+def vader(texts, classes):
+    """One-hot, at the thresholds that its authors give."""
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    analyser = SentimentIntensityAnalyzer()
+    scores = [analyser.polarity_scores(text)["compound"] for text in texts]
+    return np.eye(classes)[np.digitize(scores, [0] if classes == 2 else [-0.05, 0.05])]
+
+
+@cache
+def load_pipeline():
+    from transformers import pipeline
+
+    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"  # its default
+    return pipeline("sentiment-analysis", name, device="cpu", truncation=True)
+
+
+def run_pipeline(texts, batch_size=8):
+    """Sorted by length, so that little of a batch is padding."""
+    order = np.argsort([len(text) for text in texts])
+    answers = load_pipeline()([texts[at] for at in order], batch_size=batch_size)
+    return np.eye(2)[[int(answers[at]["label"] == "POSITIVE") for at in order.argsort()]]
+
+
+sentiment_pipeline = remembered(run_pipeline)
 
 
 def fasttext(texts, labels, language, seed=0):

@@ -13,14 +13,16 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from dacombo import pipeline
-from dacombo.config import Settings
+from dacombo.config import Settings, describe_settings
+from dacombo.core.arrays import Floats
+from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
 from dacombo.core.inputs import as_labels, as_texts
 from dacombo.core.sparse import SparseRows
 from dacombo.inference import checkpoint
 from dacombo.inference.explanation import Explanation, explain
 from dacombo.inference.model import Model
-from dacombo.training.calibration import Floats
+from dacombo.training.training_set import TrainingSet
 
 
 class Unlabelled:
@@ -36,14 +38,15 @@ class Unlabelled:
 class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore[misc]
     """Classifies a target domain's texts, having seen labels for a source domain only.
 
-    The parameters are the fields of `dacombo.config.Settings`; configs/default.toml explains them.
+        Parameters:
+    {parameters}
 
-    Attributes after `fit` (the last three are None if there were no target texts):
-        classes_: the sorted labels, in the order of `predict_proba`'s columns.
-        source_accuracy_: cross-validated on the source.
-        estimated_target_accuracy_: from the unlabelled texts alone.
-        estimated_target_accuracy_range_: its 90% range.
-        target_prior_: the target's class mix, in the order of `classes_`.
+        Attributes after `fit` (the last three are None if there were no target texts):
+            classes_: the sorted labels, in the order of `predict_proba`'s columns.
+            source_accuracy_: cross-validated on the source.
+            estimated_target_accuracy_: from the unlabelled texts alone.
+            estimated_target_accuracy_range_: its 90% range.
+            target_prior_: the target's class mix, in the order of `classes_`.
     """
 
     def fit(
@@ -51,13 +54,21 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
         X: Iterable[Any],
         y: Iterable[Any],
         target_texts: Iterable[Any] | Unlabelled | None = None,
+        sample_weight: Iterable[float] | None = None,
     ) -> Self:
-        """Learn from the source's texts `X` and labels `y`, and adapt to `target_texts`."""
+        """Learn from the source's texts `X` and labels `y`, and adapt to `target_texts`.
+
+        A `sample_weight` of 2 is worth giving that row twice, and one of 0 leaving it out.
+        """
         settings = self.validated()
         if not isinstance(target_texts, Unlabelled):
             target_texts = Unlabelled([] if target_texts is None else target_texts)
-        corpus = pipeline.prepare(as_texts(X), as_labels(y), target_texts.texts, settings)
-        return self._adopt(pipeline.train(corpus, settings))
+        texts = as_texts(X)
+        weights = None if sample_weight is None else _as_weights(sample_weight, len(texts))
+        rows = TrainingSet.of(
+            texts, as_labels(y), target_texts.texts, weights, settings.random_state
+        )
+        return self._adopt(pipeline.train(pipeline.prepare(rows, settings), settings).model)
 
     def predict_proba(self, X: Iterable[Any]) -> Floats:
         """(texts, classes), calibrated for the target."""
@@ -101,6 +112,21 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+ComboClassifier.__doc__ = (ComboClassifier.__doc__ or "").format(
+    parameters="\n".join(f"        {name}: {text}." for name, text in describe_settings().items())
+)
+
+
+def _as_weights(values: Iterable[float], count: int) -> Floats:
+    try:
+        weights = np.fromiter(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise DacomboError(f"sample_weight must be a sequence of numbers: {error}") from error
+    if len(weights) != count or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise DacomboError(f"sample_weight needs a number of 0 or more for each of {count} texts")
+    return weights
 
 
 def load(

@@ -3,20 +3,23 @@
 import json
 import math
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
+from dacombo.core.devices import check_device_name
 from dacombo.core.errors import DacomboError, check_choice
+from dacombo.core.files import user_path
 
 CHOICES = {
     "head": ("logistic", "mlp"),
-    "views": ("bow", "doc2vec", "svd"),
     "tokenizer": ("builtin", "mecab"),
     "weighting": ("presence", "tfidf"),
     "doc2vec_trainer": ("torch", "gensim"),
@@ -40,7 +43,7 @@ DATA_KEYS = ("corpus", "language", "pair")
 @dataclass(eq=False, repr=False)
 class Settings:
     head: str = "logistic"
-    views: Sequence[str] = CHOICES["views"]
+    views: Sequence[str] = ("bow", "doc2vec", "svd")
     tokenizer: str = "builtin"
     ngrams: int = 3
     stems: bool = True
@@ -71,7 +74,7 @@ class Settings:
 
     def _coherent(self) -> "Settings":
         if not self.views and (self.distill or not self.encoder):
-            raise DacomboError(f"views is empty; choose from {', '.join(CHOICES['views'])}")
+            raise DacomboError(f"views is empty; choose from {', '.join(Settings.views)}")
         if self.distill and not (self.encoder and self.adapt):
             raise DacomboError("distill needs an encoder as its teacher, and adapt turned on")
         if self.target_prior is not None and not self.adapt:
@@ -85,11 +88,9 @@ def _plain(name: str, value: Any) -> Any:
         return None
     if name == "views":
         chosen = list(value) if isinstance(value, list | tuple) else [value]
-        for view in chosen:
-            check_choice("view", view, CHOICES[name])
-        return tuple(view for view in CHOICES[name] if view in chosen)
+        return tuple(sorted(set(map(str, chosen))))  # the views' own package checks the names
     if name == "target_prior":
-        return _class_mix(value)
+        return _class_prior(value)
     if name in _RANGES:
         low, high = _RANGES[name]
         kind, noun = (Real, "number") if isinstance(default, float) else (Integral, "whole number")
@@ -102,19 +103,17 @@ def _plain(name: str, value: Any) -> Any:
             raise DacomboError(f"{name} must be true or false, not {value!r}")
         return bool(value)
     if name == "device":
-        value = str(value)
-        kind_of_device = (
-            "cuda" if value.removeprefix("cuda:").isdecimal() and ":" in value else value
-        )
-        check_choice(name, kind_of_device, ("auto", "cpu", "cuda"))
+        check_device_name(str(value))
     elif name in CHOICES:
         check_choice(name, value, CHOICES[name])
     elif not isinstance(value, str | Path):
         raise DacomboError(f"{name} must be text, not {value!r}")
+    elif name == "encoder" and user_path(value).is_dir():
+        value = user_path(value).resolve()  # so that it holds in any working folder
     return str(value)
 
 
-def _class_mix(value: Any) -> list[float] | dict[str, float]:
+def _class_prior(value: Any) -> list[float] | dict[str, float]:
     try:
         shares = [
             float(share) for share in (value.values() if isinstance(value, Mapping) else value)
@@ -141,6 +140,14 @@ def shipped_configs() -> dict[str, Path]:
     # The build copies configs/ into the package; in a checkout it stands beside it.
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+@cache
+def describe_settings() -> dict[str, str]:
+    """Each setting's description, from the one place that has it: configs/default.toml."""
+    text = shipped_configs()["default"].read_text(encoding="utf-8")
+    lines = re.findall(r"^(?:# )?(\w+) = .*? # (.*)$", text, re.MULTILINE)
+    return {SETTING_OF_KEY[key]: description for key, description in lines}
 
 
 def read_config(name_or_path: str) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from dacombo import pipeline
 from dacombo.data.corpora import Benchmark
+from dacombo.training.training_set import TrainingSet
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "dacombo"]
@@ -34,6 +36,10 @@ def shifted_reviews(domain, mix, count=600, seed=0, shared=0.1, own=0.1):
         return f"f{rng.integers(400)}"
 
     return [" ".join(word(label) for _ in range(60)) for label in labels], labels
+
+
+def corpus_of(texts, labels, settings):
+    return pipeline.prepare(TrainingSet.of(texts, list(labels), []), settings)
 
 
 def write_rows(path, rows, **dialect):

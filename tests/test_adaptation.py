@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from helpers import sample, shifted_reviews
+from helpers import corpus_of, sample, shifted_reviews
 from scipy.stats import norm
 
-from dacombo import ComboClassifier, pipeline
+from dacombo import ComboClassifier
 from dacombo.adaptation.mixture import SHARES, fit_mixture, open_belief
 from dacombo.config import Settings
-from dacombo.training.calibration import Calibration, softmax
+from dacombo.core.arrays import softmax
+from dacombo.training.calibration import fit_calibration
+from dacombo.training.folds import Learner
 
 EVEN = [0.5, 0.5]
 
@@ -66,7 +68,7 @@ def test_the_mixture_recovers_known_gaussians(share):
 def test_calibration_recovers_a_known_slope_and_bias():
     scores = np.random.default_rng(0).normal(0, 3, (5000, 3))
     truth = softmax(0.4 * scores + [1, 0, -1])
-    np.testing.assert_allclose(Calibration.fit(scores, truth)(scores), truth, atol=0.01)
+    np.testing.assert_allclose(fit_calibration(scores, truth)(scores), truth, atol=0.01)
 
 
 @pytest.mark.parametrize("stated", [[0.1, 0.9], {1: 0.9, 0: 0.1}])
@@ -108,11 +110,11 @@ def test_shuffled_labels_leave_held_out_accuracy_at_chance():
 
 
 def test_a_fold_does_not_see_its_own_labels():
-    corpus = pipeline.prepare(*sample("books"), [], Settings())
-    learner = pipeline.learner(corpus, Settings().views, Settings())
-    before, held_out = learner.fit_folds([None]), learner.folds == 0
-    learner.source_mass[held_out] = learner.source_mass[held_out, ::-1]
-    assert np.array_equal(learner.fit_folds([None]), before)
+    corpus = corpus_of(*sample("books"), Settings())
+    learner = Learner(corpus.blocks, corpus.rows, Settings())
+    before, held_out = learner.fit_folds([corpus.rows]), learner.folds == 0
+    corpus.rows.labels[held_out] = corpus.rows.labels[held_out, ::-1]
+    assert np.array_equal(learner.fit_folds([corpus.rows]), before)
 
 
 @pytest.mark.parametrize(

@@ -174,3 +174,21 @@ def test_import_and_config_load_nothing_heavy():
         "print({'torch', 'sklearn', 'gensim', 'numpy'} & set(sys.modules))"
     )
     assert python("-c", script).strip() == "set()"
+
+
+def test_a_sample_weight_is_worth_that_many_repeats():
+    texts, labels = map(np.array, sample("books"))
+    weights = np.random.default_rng(0).integers(3, size=len(texts))
+    weighted = ComboClassifier().fit(texts, labels, sample_weight=weights)
+    repeated = ComboClassifier().fit(texts.repeat(weights), labels.repeat(weights))
+    np.testing.assert_allclose(weighted.predict_proba(texts), repeated.predict_proba(texts))
+
+
+@pytest.mark.parametrize("weights", [[1] * 7, [-1] * 8, [np.nan] * 8, ["a"] * 8, 3])
+def test_bad_sample_weights_are_refused(weights):
+    with pytest.raises(DacomboError, match="sample_weight"):
+        ComboClassifier().fit(TINY, [0, 1] * 4, sample_weight=weights)
+
+
+def test_help_explains_every_parameter():
+    assert all(f" {name}: " in ComboClassifier.__doc__ for name in ComboClassifier().get_params())

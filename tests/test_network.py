@@ -1,43 +1,46 @@
 import numpy as np
 import pytest
 import torch
-from helpers import shifted_reviews
+from helpers import corpus_of, shifted_reviews
 from sklearn.linear_model import LogisticRegression
 
-from dacombo import pipeline
 from dacombo.config import Settings
 from dacombo.network import solver
 from dacombo.training.block_scales import choose_scales
 from dacombo.training.naive_bayes import NaiveBayes
-from dacombo.training.supervised import fit_network
+from dacombo.training.supervised import SupervisedFit
 
 
-def corpus_of(classes):
+def blocks_and_targets(classes):
     texts, labels = shifted_reviews("books", [1 / classes] * classes, count=200)
-    corpus = pipeline.prepare(texts, labels.tolist(), [], Settings(ngrams=1, device="cpu"))
-    return corpus.blocks, torch.tensor(corpus.source_mass).float()
+    corpus = corpus_of(texts, labels.tolist(), Settings(ngrams=1, device="cpu"))
+    return corpus.blocks, torch.tensor(corpus.rows.weighted_labels).float()
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_logistic_head_agrees_with_scikit_learn(classes, monkeypatch):
     monkeypatch.setattr(solver, "_TOLERANCE", 1e-7)
-    blocks, mass = corpus_of(classes)
-    weights = torch.linspace(0, 2, len(mass))
+    blocks, targets = blocks_and_targets(classes)
+    weights = torch.linspace(0, 2, len(targets))
     settings = Settings(naive_bayes=False, penalty=0.5)
-    network, _ = fit_network(blocks, mass * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
+    network = (
+        SupervisedFit(blocks, targets * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
+        .run()
+        .network()
+    )
     joined = torch.cat([blocks["bow"].csr().to_dense(), 0.5 * blocks["svd"]], 1).numpy()
     theirs = LogisticRegression(C=2, tol=1e-8, max_iter=1000).fit(
-        joined, mass.argmax(1), weights.numpy()
+        joined, targets.argmax(1), weights.numpy()
     )
     np.testing.assert_allclose(network(blocks).softmax(1), theirs.predict_proba(joined), atol=3e-3)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_held_out_scores_equal_counting_without_the_row(classes):
-    blocks, mass = corpus_of(classes)
-    held_out = NaiveBayes(blocks["bow"], mass).held_out_scores()
+    blocks, targets = blocks_and_targets(classes)
+    held_out = NaiveBayes(blocks["bow"], targets).leave_one_out_logits()
     for row in (0, 77):
-        without = mass * (torch.arange(len(mass)) != row)[:, None]
+        without = targets * (torch.arange(len(targets)) != row)[:, None]
         expected = blocks["bow"] @ NaiveBayes(blocks["bow"], without).log_ratios
         torch.testing.assert_close(held_out[row], expected[row], atol=1e-3, rtol=0)
 
@@ -47,7 +50,11 @@ def test_only_the_mlp_learns_exclusive_or():
     labels = (points.prod(1) > 0).long()
 
     def accuracy(head):
-        network, _ = fit_network({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
+        network = (
+            SupervisedFit({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
+            .run()
+            .network()
+        )
         return float((network({"x": points}).argmax(1) == labels).float().mean())
 
     assert accuracy("logistic") < 0.65
@@ -55,7 +62,7 @@ def test_only_the_mlp_learns_exclusive_or():
 
 
 def test_a_block_of_noise_gets_little_weight():
-    blocks, mass = corpus_of(2)
-    noise = torch.randn(len(mass), 50, generator=torch.Generator().manual_seed(0))
-    scales = choose_scales(blocks | {"noise": torch.nn.functional.normalize(noise)}, mass)
+    blocks, targets = blocks_and_targets(2)
+    noise = torch.randn(len(targets), 50, generator=torch.Generator().manual_seed(0))
+    scales = choose_scales(blocks | {"noise": torch.nn.functional.normalize(noise)}, targets)
     assert scales["noise"] < scales["svd"] / 5

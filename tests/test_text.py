@@ -22,7 +22,7 @@ def words(text, **options):
 
 def terms(texts, **settings):
     vocabulary, documents = Vocabulary.fit(texts, Settings(**settings), CPU)
-    names = vocabulary.spell(range(len(vocabulary.keys)), texts)
+    names = vocabulary.feature_names(range(len(vocabulary.keys)), texts)
     rows = documents.terms.csr().to_dense().int().tolist()
     return [{name: count for name, count in zip(names, row, strict=True) if count} for row in rows]
 

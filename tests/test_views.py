@@ -7,6 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
+from dacombo import ComboClassifier, DacomboError, load
 from dacombo.config import Settings
 from dacombo.core.sparse import SparseRows
 from dacombo.text.vocabulary import Vocabulary
@@ -86,3 +87,23 @@ def test_a_headline_weighs_more_than_the_same_word_in_the_body():
     headed, joined = embed(["good\nbad", "good bad"])
     assert joined[0] == joined[1]
     assert (headed * embed(["good"])[0]).sum() > (headed * embed(["bad"])[0]).sum()
+
+
+def test_a_registered_view_can_be_chosen_and_is_no_default(monkeypatch):
+    class Length(base.View):
+        name = "length"
+
+        @classmethod
+        def fit(cls, documents, settings):
+            view = cls(settings, {})
+            return view, view.embed(documents)
+
+        def embed(self, documents):
+            return torch.tensor([[len(text) / 100] for text in documents.texts])
+
+    monkeypatch.setitem(VIEWS, Length.name, Length)
+    assert "length" not in ComboClassifier().fit(TEXTS, LABELS).embed(["a"])
+    ComboClassifier(views=["length", "bow"]).fit(TEXTS, LABELS).save("saved")
+    assert list(load("saved").embed(["a"])) == ["bow", "length"]
+    with pytest.raises(DacomboError, match="'lenght'; choose from bow"):
+        ComboClassifier(views=["lenght"]).fit(TEXTS, LABELS)

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dacombo.training.calibration import Calibration, Floats, softmax
+from dacombo.core.arrays import Floats, softmax
+from dacombo.inference.calibration import Calibration
+from dacombo.training.calibration import fit_calibration
 
 SHARES = np.linspace(0.01, 0.99, 99)  # of the second class
 # The classes' distance in standard deviations, as a multiple of the source's.
@@ -66,6 +68,11 @@ def fit_mixture(
     words_per_text: float,
     is_settled: bool,
 ) -> Mixture:
+    """The posterior over the target's class prior and separation, given a prior `belief`.
+
+    Each point of the grid is a mixture of the source's two logit densities. Its likelihood is that
+    of the target's histogram. If `is_settled`, only the separation is revised.
+    """
     source, target = (np.diff(scores)[:, 0] for scores in (source_scores, target_scores))
     target = target.clip(*np.quantile(target, [0.002, 0.998]))
     classes = [source[source_mass[:, index] > 0] for index in range(2)]
@@ -115,7 +122,7 @@ def fit_mixture(
     return Mixture(
         belief=weights.sum(1),
         separation=float(weights.sum(0) @ _SEPARATIONS * source_gap / spreads.mean()),
-        calibration=Calibration.fit(bin_scores, expected_counts),
+        calibration=fit_calibration(bin_scores, expected_counts),
         scores=bin_scores,
         weights=weights.ravel(),
         mass=mass,

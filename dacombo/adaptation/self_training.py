@@ -1,16 +1,18 @@
-"""Rounds of: score held-out rows, estimate the target's mix, and label its confident rows."""
+"""Rounds of: score held-out rows, estimate the target's prior, and label its confident rows."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Protocol
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from dacombo.adaptation.assessment import Assessment, Assessor, Pool
+from dacombo.adaptation.assessor import Assessor
 from dacombo.adaptation.shared_terms import fade_unshared
-from dacombo.network.layers import Network
-from dacombo.training.calibration import Floats
+from dacombo.core.arrays import Floats
+from dacombo.core.sparse import take_rows
+from dacombo.inference.assessment import Assessment
 from dacombo.training.folds import Learner
+from dacombo.training.supervised import SupervisedFit
+from dacombo.training.training_set import TrainingSet
 
 _PSEUDO_LABEL_WEIGHT = 1.5
 _FOLD_POOL_ROWS = 10_000
@@ -21,95 +23,88 @@ _MAX_POOL_WEIGHT = 4  # times the source's: a large pool's guesses must not drow
 @dataclass(frozen=True)
 class Round:
     number: int
-    network: Network  # trained on all rows
-    scores: Floats  # (rows, classes): that network's, less each row's own pull
-    fold_scores: Floats  # (folds, rows, classes)
-    held_out_scores: Floats  # (rows, classes)
+    fit: SupervisedFit  # on all rows; the last round's is not yet run
+    fold_logits: Floats  # (folds, rows, classes)
+    held_out_logits: Floats  # (rows, classes)
     assessment: Assessment
+    posterior: Floats | None  # over the target's prior, if the calibration rests on one
+    is_last: bool
 
 
-class RoundObserver(Protocol):
-    def round(self, finished: Round) -> None: ...
-
-    def step(self, assessment: Assessment, step: int, loss: float, network: Network) -> None:
-        """Told of each step of the last round's network."""
-
-
-class Adapter:
-    def __init__(self, learner: Learner, pool: Pool, stated_mix: Floats | None) -> None:
+class SelfTrainer:
+    def __init__(self, learner: Learner, stated_prior: Floats | None, words: float) -> None:
         # Folds only calibrate and estimate, for which a sample of a large pool is enough.
-        source_rows = len(learner.source_mass)
-        rows = source_rows + max(_FOLD_POOL_ROWS, _MAX_POOL_WEIGHT * source_rows)
-        sampled = pool.rows < rows
-        pool = replace(pool, rows=pool.rows[sampled], repeats=pool.repeats[sampled])
-        self.learner, self.fold_learner = learner, learner
-        if rows < len(learner.folds):
-            self.fold_learner = learner.with_blocks(
-                {name: learner.blocks[name][:rows] for name in learner.scales}
-            )
-        self.assessor = Assessor(learner.source_mass, pool, stated_mix, learner.settings.adapt)
+        rows = learner.rows
+        limit = max(_FOLD_POOL_ROWS, _MAX_POOL_WEIGHT * rows.is_true.sum())
+        sampled = rows.is_true | (np.cumsum(~rows.is_true) <= limit)
+        self.learner = self.fold_learner = learner
+        if not sampled.all():
+            blocks = take_rows(learner.blocks, sampled)
+            self.fold_learner = Learner(blocks, rows[sampled], learner.settings, learner.scales)
+        self.assessor = Assessor(rows[sampled], stated_prior, words, learner.settings.adapt)
 
-    def run(self, teacher: Round | None = None, observer: RoundObserver | None = None) -> Round:
-        """Adapt, or learn from a teacher that has. The last round's network is the model's."""
-        if teacher:
-            return self._round(0, teacher, observer, rounds=0, soft=True)
-        rounds = self.learner.settings.rounds
-        last = self._round(0, None, observer, rounds)
-        while not _is_final(last.number, rounds, last.assessment):
-            last = self._round(last.number + 1, last, observer, rounds)
-        return last
+    def rounds(self) -> Iterator[Round]:
+        last = self._round(0, self.learner.rows, None)
+        yield last
+        while not last.is_last:
+            logits = self.learner.logits(last.fit)
+            last = self._round(last.number + 1, _labelled(self.learner.rows, last, logits), last)
+            yield last
+
+    def distil(self, teacher: Round, logits: Floats) -> Round:
+        rows = _labelled(self.learner.rows, teacher, logits, soft=True)
+        return self._round(0, rows, teacher, soft=True)
 
     def _round(
-        self,
-        number: int,
-        teacher: Round | None,
-        observer: RoundObserver | None,
-        rounds: int,
-        soft: bool = False,
+        self, number: int, rows: TrainingSet, teacher: Round | None, soft: bool = False
     ) -> Round:
-        learner = self.learner
-        masses: list[Floats | None] = [None] * (1 + learner.settings.folds)
+        learner, settings = self.fold_learner, self.learner.settings
+        by_fold = [learner.rows] * settings.folds
         if teacher:
             # A fold learns from its own predecessor only. Labels from the other folds would carry
             # its held-out rows' labels back in, and flatter every estimate.
-            predecessors = teacher.scores, *teacher.fold_scores
-            masses = [self._labels(teacher.assessment, scores, soft) for scores in predecessors]
-        fold_scores = self.fold_learner.fit_folds(masses[1:])
-        held_out = self.fold_learner.held_out(fold_scores)
-        assessment = self.assessor.assess(held_out, teacher.assessment.belief if teacher else None)
-        if not teacher and (belief := self._second_opinion(assessment)) is not None:
-            assessment = self.assessor.assess(held_out, belief)
-        is_final = _is_final(number, rounds, assessment)
-        on_step = partial(observer.step, assessment) if observer and is_final else None
-        network, scores = learner.fit(masses[0], observer=on_step)
-        finished = Round(number, network, scores, fold_scores, held_out, assessment)
-        if observer:
-            observer.round(finished)
-        return finished
-
-    def _second_opinion(self, first: Assessment) -> Floats | None:
-        """The belief about the mix, averaged with that of the terms both domains use alike."""
-        if first.belief is None or not first.estimates or self.assessor.stated_mix is not None:
-            return None
-        learner, mass = self.fold_learner, self.learner.source_mass
-        # Terms chosen to fit a guess confirm it a little, so the guess is held back a little.
-        guess = 0.8 * np.array(first.estimates.class_mix) + 0.2 * mass.sum(0) / mass.sum()
-        gauge = learner.with_blocks(
-            {name: fade_unshared(learner.blocks[name], mass, guess) for name in learner.scales}
+            by_fold = [_labelled(learner.rows, teacher, own, soft) for own in teacher.fold_logits]
+        fold_logits = learner.fit_folds(by_fold)
+        held_out = learner.held_out(fold_logits)
+        assessment, posterior = self.assessor.assess(
+            held_out, teacher.posterior if teacher else None
         )
-        scores = gauge.held_out(gauge.fit_folds([None] * gauge.settings.folds))
-        second = self.assessor.assess(scores, None).belief
-        return None if second is None else (first.belief + second) / 2
+        if not teacher and (averaged := self._second_opinion(assessment, posterior)) is not None:
+            assessment, posterior = self.assessor.assess(held_out, averaged)
+        is_last = soft or number == settings.rounds or posterior is None
+        fit = self.learner.start(rows)
+        return Round(
+            number,
+            fit if is_last else fit.run(),
+            fold_logits,
+            held_out,
+            assessment,
+            posterior,
+            is_last,
+        )
 
-    def _labels(self, teacher: Assessment, scores: Floats, soft: bool) -> Floats:
-        """A teacher's probabilities as they are; the model's own only where it is confident."""
-        source_rows = len(self.learner.source_mass)
-        mass = teacher.target_calibration(scores[source_rows:])
-        if not soft:
-            mass = np.eye(2)[mass.argmax(1)] * np.abs(np.diff(mass)) ** _CONFIDENCE_POWER
-        cap = _MAX_POOL_WEIGHT * source_rows / max(float(mass.sum()), 1e-9)
-        return mass * min(_PSEUDO_LABEL_WEIGHT, cap)
+    def _second_opinion(self, first: Assessment, posterior: Floats | None) -> Floats | None:
+        """The posterior, averaged with that of the terms which both domains use alike."""
+        if posterior is None or not first.estimates or self.assessor.stated_prior is not None:
+            return None
+        learner, rows = self.fold_learner, self.fold_learner.rows
+        # Terms chosen to fit a guess confirm it a little, so the guess is held back a little.
+        totals = rows.weighted_labels.sum(0)
+        guess = 0.8 * np.array(first.estimates.class_mix) + 0.2 * totals / totals.sum()
+        faded = {name: fade_unshared(block, rows, guess) for name, block in learner.blocks.items()}
+        gauge = Learner(faded, rows, learner.settings, learner.scales)
+        logits = gauge.held_out(gauge.fit_folds([rows] * gauge.settings.folds))
+        second = self.assessor.assess(logits, None)[1]
+        return None if second is None else (posterior + second) / 2
 
 
-def _is_final(number: int, rounds: int, assessment: Assessment) -> bool:
-    return number == rounds or not assessment.is_adapted
+def _labelled(rows: TrainingSet, teacher: Round, logits: Floats, soft: bool = False) -> TrainingSet:
+    """A teacher's probabilities as they are; the model's own only where it is confident."""
+    labels, weights = teacher.assessment.target_calibration(logits), np.ones(len(rows))
+    if not soft:
+        labels, weights = (
+            np.eye(2)[labels.argmax(1)],
+            abs(np.diff(labels)[:, 0]) ** _CONFIDENCE_POWER,
+        )
+    cap = _MAX_POOL_WEIGHT * rows.is_true.sum() / max(float(weights[~rows.is_true].sum()), 1e-9)
+    return rows.with_pseudo_labels(labels, weights * min(_PSEUDO_LABEL_WEIGHT, cap))

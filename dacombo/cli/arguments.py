@@ -1,11 +1,11 @@
 """The commands' flags."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from dacombo import __version__
 from dacombo.cli.file_flags import add_layout
-from dacombo.config import CHOICES, Settings
+from dacombo.config import CHOICES, describe_settings
 from dacombo.core.errors import DacomboError
 
 
@@ -107,32 +107,19 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model (flags override the config)").add_argument
     switch = argparse.BooleanOptionalAction
     add("--config", metavar="NAME_OR_FILE", help="default, paper, mlp, english or a TOML file")
-    add(
-        "--head",
-        nargs="+",
-        choices=CHOICES["head"],
-        help=f"default: {Settings.head}; several share their views",
-    )
-    add("--views", nargs="+", choices=CHOICES["views"], help="default: all")
-    add(
-        "--adapt", action=switch, help="learn from the model's own target predictions (the default)"
-    )
-    add(
-        "--target-prior",
-        nargs="+",
-        metavar="CLASS=SHARE",
-        help="the target's class mix, if you know it",
-    )
-    add("--encoder", metavar="NAME_OR_FOLDER", help="add a sentence-transformers model as a view")
-    add("--distill", action=switch, help="use the encoder in training only")
-    add(
-        "--seed",
-        nargs="+",
-        type=int,
-        metavar="N",
-        help=f"default: {Settings.random_state}; several give a run each",
-    )
-    add("--device", help="auto (the default), cpu or cuda")
+
+    def setting(name: str, flag: str | None = None, remark: str = "", **options: Any) -> None:
+        flag = flag or "--" + name.replace("_", "-")
+        add(flag, help=describe_settings()[name] + remark, **options)
+
+    setting("head", nargs="+", choices=CHOICES["head"], remark="; several share their views")
+    setting("views", nargs="+", metavar="VIEW")
+    setting("adapt", action=switch)
+    setting("target_prior", nargs="+", metavar="CLASS=SHARE")
+    setting("encoder", metavar="NAME_OR_FOLDER")
+    setting("distill", action=switch)
+    setting("random_state", "--seed", "; several give a run each", nargs="+", type=int, metavar="N")
+    setting("device")
 
     add = parser.add_argument_group("output").add_argument
     add(

@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     ]
     show(
         f"{found.prediction}, with confidence {found.confidence:.2f}"
-        + " (lowered, as the model knows few of these words)" * (found.familiarity < 1),
+        + " (lowered, as the model knows few of these words)" * (found.coverage < 1),
         f"Log-odds for {found.prediction} over {found.runner_up}, "
         f"from {found.bias:+.2f} for an empty text"
         + f" and {found.echo:+.2f} to undo self-training on this very text" * bool(found.echo)

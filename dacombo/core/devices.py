@@ -1,20 +1,25 @@
 """A device's name -> the device."""
 
+import re
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from dacombo.config import Settings
-from dacombo.core.errors import DacomboError
+from dacombo.core.errors import DacomboError, check_choice
 
 if TYPE_CHECKING:
     import torch
 
 
+def check_device_name(name: str) -> None:
+    check_choice(
+        "device", "cuda" if re.fullmatch(r"cuda:\d+", name) else name, ("auto", "cpu", "cuda")
+    )
+
+
 def check_device(name: str) -> None:
     """Refuse what can be refused without importing torch."""
-    if Settings(device=name).validated().device.startswith("cuda") and version("torch").endswith(
-        "+cpu"
-    ):
+    check_device_name(name)
+    if name.startswith("cuda") and version("torch").endswith("+cpu"):
         raise DacomboError(
             f"device {name} was asked for, but this torch has no GPU support; choose from auto, cpu"
         )
@@ -23,7 +28,7 @@ def check_device(name: str) -> None:
 def choose_device(name: str) -> "torch.device":
     import torch
 
-    name = Settings(device=name).validated().device
+    check_device_name(name := str(name))
     if name == "cpu":
         return torch.device(name)
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from dacombo.core.arrays import Mask
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
@@ -95,7 +98,7 @@ class SparseRows:
     def column_sums(self) -> Tensor:
         return self.values.new_zeros(self.width).scatter_add_(0, self.columns, self.values)
 
-    def column_spread(self) -> Tensor:
+    def document_frequency(self) -> Tensor:
         """In how many rows each column has an entry."""
         return torch.bincount(self.columns, minlength=self.width)
 
@@ -129,3 +132,15 @@ class SparseRows:
 # One view of some documents, a row each; and all their views, by name.
 Block = Tensor | SparseRows
 Blocks = dict[str, Block]
+
+
+def take_rows(blocks: Blocks, rows: Mask) -> Blocks:
+    """Each block's chosen rows. One unbroken run of them is not copied."""
+    edges = np.flatnonzero(np.diff(rows, prepend=False, append=False)).tolist()
+    runs = list(map(slice, edges[::2], edges[1::2])) or [slice(0)]
+    return {
+        name: SparseRows.stack([block[run] for run in runs])
+        if isinstance(block, SparseRows)
+        else torch.cat([block[run] for run in runs])
+        for name, block in blocks.items()
+    }

@@ -11,15 +11,15 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from dacombo.adaptation.assessment import Assessment, Estimates
 from dacombo.config import Settings
 from dacombo.core.devices import choose_device
 from dacombo.core.errors import CheckpointError, DacomboError
 from dacombo.core.files import draft_of, is_vacant, publish
+from dacombo.inference.assessment import Assessment, Estimates
+from dacombo.inference.calibration import Calibration
 from dacombo.inference.model import Model
 from dacombo.network.layers import Network
 from dacombo.text.vocabulary import Vocabulary
-from dacombo.training.calibration import Calibration
 from dacombo.views import VIEWS
 from dacombo.views.embedder import Embedder
 
@@ -110,8 +110,10 @@ def load(folder: Path, device: str = "auto", encoder: str | None = None) -> Mode
         sections, tensors = manifest["sections"], (folder / TENSORS).read_bytes()
         if manifest["sha256"] != _checksum(sections, tensors):
             raise ValueError("its checksum does not match")
-        if encoder and "encoder" in sections["views"]:
-            sections["views"]["encoder"]["model"] = encoder
+        # A view may know its model's place more exactly than the setting, which can be relative.
+        for name, notes in sections["views"].items():
+            if "model" in notes:
+                sections["settings"][name] = encoder or notes["model"]
         return _assemble(sections, safetensors.torch.load(tensors), target)
     except DacomboError:
         raise

@@ -18,7 +18,7 @@ class Explanation:
     prediction: object
     runner_up: object
     confidence: float
-    familiarity: float  # below 1, the confidence was lowered as few of the words are known
+    coverage: float  # below 1, the confidence was lowered as few of the words are known
     bias: float  # the log-odds of an empty text
     echo: float  # for a text of the pool, what takes the model's own guess at it back out
     views: dict[str, float]
@@ -41,7 +41,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
     if isinstance(bag := embedded.blocks.get("bow"), SparseRows):
         contributions = bag.values * (_term_weights(model)[bag.columns] @ direction)
         strongest = contributions.abs().argsort(descending=True, stable=True)[:top]
-        names = model.embedder.vocabulary.spell(bag.columns[strongest].tolist(), [text])
+        names = model.embedder.vocabulary.feature_names(bag.columns[strongest].tolist(), [text])
         terms = list(zip(names, contributions[strongest].tolist(), strict=True))
     calibration, empty = model.assessment.target_calibration, head(torch.zeros_like(parts[:1]))[0]
     bias = calibration.slope * float(empty[first] - empty[second])
@@ -50,7 +50,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
         model.classes[first],
         model.classes[second],
         float(shares[first]),
-        float(embedded.familiarity[0]),
+        float(embedded.coverage[0]),
         bias + calibration.bias[first] - calibration.bias[second],
         calibration.slope * float(echoes[second] - echoes[first]),
         dict(zip(concatenation.widths, (parts @ direction).tolist(), strict=True)),

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dacombo.adaptation.assessment import Assessment
 from dacombo.config import Settings
+from dacombo.core.arrays import Floats
 from dacombo.core.inputs import batches
+from dacombo.inference.assessment import Assessment
 from dacombo.network.layers import Network
-from dacombo.training.calibration import Floats
 from dacombo.views.embedder import Embedded, Embedder
 
 # The sorted identities of the "source" and "pool" texts, so that a score on them can be marked.
@@ -31,7 +31,6 @@ class Model:
     assessment: Assessment
     # For each of seen["pool"], the part of its scores that only echoes the model's own guess at it.
     pool_echoes: NDArray[np.float32] | None = None
-    held_out_probabilities: Floats | None = None  # of the source's rows; not saved
     # How the training files were read, as JSON, so that later files are read in the same way.
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -47,7 +46,7 @@ class Model:
         calibration = found.source_calibration if for_source else found.target_calibration
         shares = calibration(self.network(embedded.blocks).cpu().numpy() - self.echoes(embedded))
         even = 1 / len(self.classes)
-        return even + embedded.familiarity[:, None] * (shares - even)
+        return even + embedded.coverage[:, None] * (shares - even)
 
     def echoes(self, embedded: Embedded) -> Floats:
         """Users often score the very texts they adapted to, which would else be overconfident."""

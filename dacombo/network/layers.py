@@ -29,7 +29,7 @@ class Concatenation(nn.Module):
 
 
 class Head(nn.Module):
-    """A linear layer over the concatenation; `top` turns its units into class scores."""
+    """A linear layer over the concatenation; `top` turns its units into class logits."""
 
     weight: Tensor  # a buffer, as the solver finds it through the training rows
     steps: int  # the most that the solver may take
@@ -43,9 +43,9 @@ class Head(nn.Module):
         return units
 
     def forward(self, products: Tensor) -> Tensor:
-        scores = self.top(products + self.bias)
+        logits = self.top(products + self.bias)
         # Two classes need one score only, which halves the work.
-        return torch.cat([-scores, scores], 1) / 2 if scores.shape[1] == 1 else scores
+        return torch.cat([-logits, logits], 1) / 2 if logits.shape[1] == 1 else logits
 
     def initialise(self, generator: torch.Generator) -> float:
         """Draw starting parameters, and return how much noise the first layer needs."""
@@ -88,6 +88,6 @@ class Network(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, blocks: Blocks) -> Tensor:
-        """Uncalibrated scores, as (documents, classes)."""
-        scores: Tensor = self.head(self.concatenation(blocks, self.head.weight).sum(0))
-        return scores
+        """Uncalibrated logits, as (documents, classes)."""
+        logits: Tensor = self.head(self.concatenation(blocks, self.head.weight).sum(0))
+        return logits

@@ -28,10 +28,10 @@ def minimise(
     head: Head,
     kernel: Callable[[Tensor], Tensor],
     start: Tensor,
-    mass: Tensor,
+    targets: Tensor,
     penalty: float,
 ) -> Iterator[tuple[float, Tensor]]:
-    """Descend on sum(mass * -log softmax) + penalty/2 |W|^2, yielding the loss and A each step.
+    """Descend on sum(targets * -log softmax) + penalty/2 |W|^2, yielding the loss and A each step.
 
     The head's own parameters are updated in place.
     """
@@ -55,7 +55,7 @@ def minimise(
             parameter.copy_(value.view_as(parameter)).requires_grad_()
         with torch.enable_grad():
             products = products.view_as(start).clone().requires_grad_()
-            loss = -(mass.T * head(products).T.log_softmax(0)).sum()
+            loss = -(targets.T * head(products).T.log_softmax(0)).sum()
             gradients = list(torch.autograd.grad(loss, [products, *parameters]))
         for parameter in parameters:
             parameter.requires_grad_(False)

@@ -3,20 +3,21 @@
 from dataclasses import dataclass
 
 from dacombo import pipeline
+from dacombo.core.arrays import Floats
 from dacombo.inference.model import Model
 from dacombo.runs import scores
 from dacombo.runs.board import Board
 from dacombo.runs.result import Evaluation
 from dacombo.runs.task import Task
 from dacombo.tables.reviews import labels_of, texts_of
-from dacombo.training.calibration import Floats, accuracy
+from dacombo.training.calibration import accuracy
 from dacombo.views.embedder import Embedded
 
 
 @dataclass(frozen=True)
 class _TestSet:
     embedded: Embedded
-    mass: Floats
+    labels: Floats
 
 
 class Evaluator:
@@ -27,17 +28,18 @@ class Evaluator:
         self.tests = {
             side: _TestSet(
                 corpus.embedder.embed(texts_of(files), in_training=True),
-                scores.one_hot(labels_of(files), corpus.classes),
+                scores.one_hot(labels_of(files), corpus.rows.classes),
             )
             for side, files in (("source", task.source_tests), ("target", task.target_tests))
             if files
         }
 
-    def evaluate(self, model: Model) -> Evaluation:
+    def evaluate(self, trained: pipeline.Trained) -> Evaluation:
+        model, source = trained.model, self.corpus.rows[self.corpus.rows.in_source]
         found = {side: scores.score(*self._answers(model, side)) for side in self.tests}
         if "source" not in found:
-            assert model.held_out_probabilities is not None
-            found["source"] = scores.score(model.held_out_probabilities, self.corpus.source_mass)
+            counts = (source.labels * source.label_counts[:, None]).round()
+            found["source"] = scores.score(trained.held_out_probabilities, counts)
         return Evaluation(found["source"], found.get("target"))
 
     def observer(self, board: Board) -> pipeline.Observer:
@@ -55,4 +57,4 @@ class Evaluator:
 
     def _answers(self, model: Model, side: str) -> tuple[Floats, Floats]:
         test = self.tests[side]
-        return model.score(test.embedded, for_source=side == "source"), test.mass
+        return model.score(test.embedded, for_source=side == "source"), test.labels

@@ -27,6 +27,7 @@ from dacombo.runs.plan import (
 from dacombo.runs.result import RunResult, SavedRun
 from dacombo.runs.task import Task
 from dacombo.tables.reviews import labels_of, texts_of
+from dacombo.training.training_set import TrainingSet
 
 
 def run_job(job: Job) -> list[SavedRun]:
@@ -50,10 +51,14 @@ class _Experiment:
     def __init__(self, job: Job, task: Task, digest: str) -> None:
         self.job, self.task, self.digest = job, task, digest
         settings = job.runs[0].settings
-        with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
-        self.corpus = pipeline.prepare(
-            texts_of(task.sources), labels_of(task.sources), texts_of(task.pool), with_bow
+        rows = TrainingSet.of(
+            texts_of(task.sources),
+            labels_of(task.sources),
+            texts_of(task.pool),
+            seed=settings.random_state,
         )
+        with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
+        self.corpus = pipeline.prepare(rows, with_bow)
         self.evaluator = Evaluator(task, self.corpus)
         baseline = pipeline.train(self.corpus, _baseline(settings, task))
         self.baseline = self.evaluator.evaluate(baseline)
@@ -66,8 +71,8 @@ class _Experiment:
                 # The draft's random part keeps TensorBoard from merging two runs of one name.
                 trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
                 board = Board(events, trial, _hparams(settings, described))
-                model = pipeline.train(self.corpus, settings, self.evaluator.observer(board))
-            result = self._result(run, model)
+                trained = pipeline.train(self.corpus, settings, self.evaluator.observer(board))
+            model, result = trained.model, self._result(run, trained)
             checkpoint.save(
                 replace(model, reading=self.task.reading), draft / checkpoint.RUN_SUBFOLDER
             )
@@ -81,14 +86,15 @@ class _Experiment:
                 result, publish(draft, run.folder, replace=self.job.if_taken == "overwrite")
             )
 
-    def _result(self, run: Run, model: Model) -> RunResult:
+    def _result(self, run: Run, trained: pipeline.Trained) -> RunResult:
+        model = trained.model
         estimates = model.assessment.estimates
         return RunResult(
             **self.job.data.description,
             head=run.settings.head,
             seed=run.settings.random_state,
             classes=model.classes,
-            model=self.evaluator.evaluate(model),
+            model=self.evaluator.evaluate(trained),
             baseline=self.baseline,
             transductive=self.task.transductive,
             source_scored_on="test file" if self.task.source_tests else "held-out rows",
@@ -96,7 +102,7 @@ class _Experiment:
             estimated_target_accuracy_range=estimates.accuracy_range if estimates else None,
             target_prior=estimates.class_mix if estimates else None,
             note=model.assessment.note,
-            files=_accounts(self.task, self.corpus),
+            files=_accounts(self.task, model),
             fingerprint=_fingerprint(self.digest, run),
         )
 
@@ -121,8 +127,8 @@ def _baseline(settings: Settings, task: Task) -> Settings:
     return replace(plain, views=["bow"], head="logistic", folds=folds)
 
 
-def _accounts(task: Task, corpus: pipeline.Corpus) -> list[dict[str, Any]]:
-    source, pool = (set(corpus.seen[name].tolist()) for name in ("source", "pool"))
+def _accounts(task: Task, model: Model) -> list[dict[str, Any]]:
+    source, pool = (set(model.seen[name].tolist()) for name in ("source", "pool"))
     return [
         *({"role": "source", **file.account()} for file in task.sources),
         *({"role": "pool", **file.account(source)} for file in task.pool),

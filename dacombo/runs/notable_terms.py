@@ -14,9 +14,10 @@ def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
     """Each class's strongest terms, and the target's commonest words that the source lacks."""
     bag = corpus.blocks["bow"]
     assert isinstance(bag, SparseRows)
-    spread, in_source = bag.column_spread(), bag[: len(corpus.source_mass)].column_spread()
+    source = bag.values.new_tensor(corpus.rows.in_source[:, None])
+    frequency, in_source = bag.document_frequency(), (bag.T @ source)[:, 0]
     vocabulary = model.embedder.vocabulary
-    counts, order = (spread * (in_source == 0))[: vocabulary.first_sign].sort(
+    counts, order = (frequency * (in_source == 0))[: vocabulary.first_punctuation].sort(
         descending=True, stable=True
     )
     new = order[counts > 0][:_SHOWN].tolist()
@@ -27,10 +28,16 @@ def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
         else leanings.topk(min(_SHOWN, len(leanings)), dim=0).indices.T.tolist()
     )
     columns = [*new, *(column for group in strongest for column in group)]
-    names = dict(zip(columns, vocabulary.spell(columns, corpus.texts[::-1]), strict=True))
+    names = dict(
+        zip(
+            columns,
+            vocabulary.feature_names(columns, corpus.rows.texts[::-1].tolist()),
+            strict=True,
+        )
+    )
 
     def describe(column: int) -> dict[str, Any]:
-        entry: dict[str, Any] = {"term": names[column], "texts": int(spread[column])}
+        entry: dict[str, Any] = {"term": names[column], "texts": int(frequency[column])}
         if leanings is not None:
             weight, leaning = leanings[column].max(0)
             entry |= {"class": model.classes[leaning], "weight": float(weight)}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dacombo.training.calibration import Floats
+from dacombo.core.arrays import Floats
 
 _RELIABILITY_BINS = 10
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from dacombo.text.tokens import BASE, PUNCTUATION, UNSPACED, Hashes, Spelling, Tokens, scramble
 
-# A word means something alone. A sign is punctuation, or one character of an unspaced script,
+# A word means something alone. With punctuation goes each character of an unspaced script,
 # where every pair of characters stands in for a word.
-WORD, SIGN, PHRASE = (np.uint64(kind << 62) for kind in range(3))
+WORD, PUNCTUATION_TERM, PHRASE = (np.uint64(kind << 62) for kind in range(3))
 HEADLINE, ENDING, MIDDLE = range(3)
 PLACE_BITS = 14
 MAX_CHUNK_TEXTS = 1 << (PLACE_BITS - 2)
@@ -36,7 +36,7 @@ class TermRule:
         places = _places(tokens.lengths)
         return np.concatenate([keys | places[first] for keys, first, _ in self._terms(tokens)])
 
-    def spell(self, tokens: Tokens, spelling: Spelling, wanted: Hashes) -> dict[int, str]:
+    def feature_names(self, tokens: Tokens, spelling: Spelling, wanted: Hashes) -> dict[int, str]:
         """How those of the wanted terms that stand in these texts are written."""
         names = {}
         for keys, first, length in self._terms(tokens):
@@ -49,8 +49,8 @@ class TermRule:
     def _terms(self, tokens: Tokens) -> Iterator[tuple[Hashes, NDArray[np.intp], int]]:
         """Groups of terms: their keys, first tokens, and length in tokens (0 for stems)."""
         hashes = tokens.hashes
-        is_sign = tokens.kinds >= PUNCTUATION
-        yield _keys(hashes, is_sign * SIGN), np.arange(len(hashes)), 1
+        is_punctuation = tokens.kinds >= PUNCTUATION
+        yield _keys(hashes, is_punctuation * PUNCTUATION_TERM), np.arange(len(hashes)), 1
         if self.stems:
             yield _keys(tokens.stems, PHRASE), tokens.stemmed, 0
         room = _tokens_to_end(tokens.lengths)  # no n-gram runs past a headline or a text

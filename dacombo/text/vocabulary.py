@@ -15,7 +15,7 @@ from dacombo.core.errors import DacomboError
 from dacombo.core.inputs import batches
 from dacombo.core.progress import bar
 from dacombo.core.sparse import SparseRows
-from dacombo.text.terms import MAX_CHUNK_TEXTS, PHRASE, PLACE_MASK, SIGN, TermRule
+from dacombo.text.terms import MAX_CHUNK_TEXTS, PHRASE, PLACE_MASK, PUNCTUATION_TERM, TermRule
 from dacombo.text.tokens import Hashes, tokenize
 
 MAX_TERMS = 1 << 20
@@ -31,7 +31,7 @@ class Documents:
     texts: Sequence[str]
     terms: SparseRows  # how often each known term stands in each text
     zones: Tensor  # for each of those entries, its most prominent zone
-    words: SparseRows  # the first columns of `terms`: words and signs, no phrases
+    words: SparseRows  # the first columns of `terms`: words and punctuation, no phrases
     word_counts: NDArray[np.intp]  # (texts, 2): distinct words known, and in all
     in_training: bool
 
@@ -55,8 +55,10 @@ class Vocabulary:
         self.keys = keys  # sorted: a term's column is its position here
         self.rule = TermRule(settings.ngrams, settings.stems)
         self.mecab = settings.tokenizer == "mecab"
-        self.first_sign, self.first_phrase = np.searchsorted(keys, [SIGN, PHRASE]).tolist()
-        self._kind_starts = np.array([self.first_sign, self.first_phrase], np.int32)
+        self.first_punctuation, self.first_phrase = np.searchsorted(
+            keys, [PUNCTUATION_TERM, PHRASE]
+        ).tolist()
+        self._kind_starts = np.array([self.first_punctuation, self.first_phrase], np.int32)
 
     @classmethod
     def fit(
@@ -67,15 +69,15 @@ class Vocabulary:
         tallies = _in_threads(empty._tally, list(_chunks(texts)), "tokenising")
         keys = np.concatenate([np.repeat(tally.keys, tally.text_counts) for tally in tallies])
         keys.sort()
-        if least_spread(len(texts)) > 1:
+        if least_frequency(len(texts)) > 1:
             keys = keys[1:][keys[1:] == keys[:-1]]
-        starts, spread = _runs(keys)
-        keys = np.sort(keys[starts[np.argsort(-spread, kind="stable")[:MAX_TERMS]]])
+        starts, frequency = _runs(keys)
+        keys = np.sort(keys[starts[np.argsort(-frequency, kind="stable")[:MAX_TERMS]]])
         vocabulary = cls(keys, settings)
-        if not vocabulary.first_sign:
+        if not vocabulary.first_punctuation:
             raise DacomboError("the texts have no word in common, so there is nothing to learn")
         waiting = dict(enumerate(tallies))  # each is freed once used, so its memory serves again
-        del tallies, starts, spread
+        del tallies, starts, frequency
         parts = _in_threads(lambda at: vocabulary._look_up(waiting.pop(at)), [*waiting], "counting")
         return vocabulary, _join(texts, parts, device, in_training=True)
 
@@ -87,7 +89,7 @@ class Vocabulary:
         )
         return _join(texts, parts, device, in_training)
 
-    def spell(self, columns: Sequence[int], texts: Sequence[str]) -> list[str]:
+    def feature_names(self, columns: Sequence[int], texts: Sequence[str]) -> list[str]:
         """Write terms out. Only hashes are kept, so this searches texts that have the terms."""
         wanted = self.keys[list(columns)].tolist()
         names: dict[int, str] = {}
@@ -95,7 +97,7 @@ class Vocabulary:
             missing = np.array([key for key in wanted if key not in names], np.uint64)
             if not len(missing):
                 break
-            names |= self.rule.spell(*tokenize(chunk, self.mecab), missing)
+            names |= self.rule.feature_names(*tokenize(chunk, self.mecab), missing)
         return [names[key] for key in wanted]
 
     def _tally(self, texts: Sequence[str]) -> _Tally:
@@ -120,8 +122,8 @@ class Vocabulary:
         columns = np.repeat(found.astype(np.int32), tally.text_counts).take(kept)
         places, repeats = tally.places.take(kept), tally.repeats.take(kept).astype(np.float32)
         rows = places >> 2
-        signs, phrases = np.searchsorted(columns, self._kind_starts)
-        all_words = tally.text_counts[: np.searchsorted(tally.keys, SIGN)].sum()
+        words, phrases = np.searchsorted(columns, self._kind_starts)
+        all_words = tally.text_counts[: np.searchsorted(tally.keys, PUNCTUATION_TERM)].sum()
 
         def matrix(order: NDArray[np.intp], width: int) -> SparseRows:
             starts = np.searchsorted(rows.take(order), np.arange(tally.texts + 1, dtype=rows.dtype))
@@ -130,7 +132,7 @@ class Vocabulary:
             return SparseRows(offsets, ordered_columns, counts, width)
 
         order = np.argsort(rows, kind="stable")  # a radix sort, which keeps columns ascending
-        word_rows = rows[:signs], tally.places[:all_words] >> 2
+        word_rows = rows[:words], tally.places[:all_words] >> 2
         return Documents(
             texts=(),
             terms=matrix(order, len(self.keys)),
@@ -141,7 +143,7 @@ class Vocabulary:
         )
 
 
-def least_spread(texts: int) -> int:
+def least_frequency(texts: int) -> int:
     """In how many of the texts a term must stand. With few, no evidence can be spared."""
     return 2 if texts >= 100 else 1
 

@@ -12,9 +12,10 @@ _RIDGE = 3.0
 _NOISE_ROWS = 20  # with few rows, every block gets the benefit of the doubt
 
 
-def choose_scales(blocks: Blocks, mass: Tensor) -> dict[str, float]:
+def choose_scales(blocks: Blocks, targets: Tensor) -> dict[str, float]:
     strengths = {
-        name: _signal_to_noise(_held_out_scores(block, mass), mass) + _NOISE_ROWS / len(mass)
+        name: _signal_to_noise(_leave_one_out_logits(block, targets), targets)
+        + _NOISE_ROWS / len(targets)
         for name, block in blocks.items()
     }
     best = max(strengths.values())
@@ -25,30 +26,30 @@ def choose_scales(blocks: Blocks, mass: Tensor) -> dict[str, float]:
     }
 
 
-def _held_out_scores(block: Block, mass: Tensor) -> Tensor:
-    """Leave-one-out scores in closed form: naive Bayes if sparse, ridge regression if dense."""
+def _leave_one_out_logits(block: Block, targets: Tensor) -> Tensor:
+    """Leave-one-out logits in closed form: naive Bayes if sparse, ridge regression if dense."""
     if isinstance(block, SparseRows):
-        return NaiveBayes(block, mass).held_out_scores()
-    weights, targets = _weights_and_targets(mass)
+        return NaiveBayes(block, targets).leave_one_out_logits()
+    weights, contrasts = _weights_and_contrasts(targets)
     rows = torch.cat([block, torch.ones_like(weights)], 1)
     gram = rows.T @ (rows * weights) + _RIDGE * torch.eye(rows.shape[1], device=rows.device)
     influence = torch.linalg.solve(gram, (rows * weights).T)
     leverage = (rows * influence.T).sum(1, keepdim=True).clamp_max(0.999)
-    scores: Tensor = (rows @ (influence @ targets) - leverage * targets) / (1 - leverage)
-    return scores
+    logits: Tensor = (rows @ (influence @ contrasts) - leverage * contrasts) / (1 - leverage)
+    return logits
 
 
-def _signal_to_noise(scores: Tensor, mass: Tensor) -> float:
-    weights, targets = _weights_and_targets(mass)
-    scores, targets = (
+def _signal_to_noise(logits: Tensor, targets: Tensor) -> float:
+    weights, contrasts = _weights_and_contrasts(targets)
+    logits, contrasts = (
         (part - (part * weights).sum(0) / weights.sum()) * weights.sqrt()
-        for part in (scores, targets)
+        for part in (logits, contrasts)
     )
-    correlation = float(torch.cosine_similarity(scores.flatten(), targets.flatten(), dim=0))
+    correlation = float(torch.cosine_similarity(logits.flatten(), contrasts.flatten(), dim=0))
     explained = min(max(correlation, 0), 0.95) ** 2
     return explained / (1 - explained)
 
 
-def _weights_and_targets(mass: Tensor) -> tuple[Tensor, Tensor]:
-    weights = mass.sum(1, keepdim=True)
-    return weights, contrast((mass / weights).T)
+def _weights_and_contrasts(targets: Tensor) -> tuple[Tensor, Tensor]:
+    weights = targets.sum(1, keepdim=True)
+    return weights, contrast((targets / weights).T)

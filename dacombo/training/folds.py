@@ -1,87 +1,72 @@
-"""Scores that no fit has seen: each row is scored by a network trained without it."""
+"""The supervised fit on a training set's rows, and held-out logits from its folds."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from dacombo.config import Settings
+from dacombo.core.arrays import Floats, Indices
 from dacombo.core.progress import bar
-from dacombo.core.sparse import Blocks
-from dacombo.network.layers import Network
-from dacombo.training.calibration import Floats
-from dacombo.training.supervised import StepObserver, fit_network
+from dacombo.core.sparse import Blocks, take_rows
+from dacombo.training.block_scales import choose_scales
+from dacombo.training.supervised import SupervisedFit
+from dacombo.training.training_set import TrainingSet
 
 
 class Learner:
-    """The supervised fit, bound to a corpus whose first rows are the source's."""
+    """Fits networks to the same texts under changing labels."""
 
     def __init__(
         self,
         blocks: Blocks,
-        source_blocks: Blocks,
-        source_mass: Floats,
-        scales: dict[str, float],
+        rows: TrainingSet,
         settings: Settings,
+        scales: dict[str, float] | None = None,
     ) -> None:
-        self.blocks, self.source_blocks = blocks, source_blocks
-        self.source_mass, self.scales, self.settings = source_mass, scales, settings
-        first = next(iter(blocks.values()))
-        self.device = first.device
-        self.folds = _deal(source_mass, len(first), settings)
+        self.blocks, self.rows, self.settings = blocks, rows, settings
+        self.device = next(iter(blocks.values())).device
+        self.folds = _deal(rows, settings)
+        self._labelled_blocks = take_rows(blocks, rows.is_true)
+        self.scales = scales or dict.fromkeys(blocks, 1.0)
+        if settings.scale_blocks and not scales:
+            self.scales = choose_scales(self._labelled_blocks, self._targets(rows[rows.is_true]))
 
-    def with_blocks(self, blocks: Blocks) -> "Learner":
-        source = {name: block[: len(self.source_mass)] for name, block in blocks.items()}
-        return Learner(blocks, source, self.source_mass, self.scales, self.settings)
+    def start(self, rows: TrainingSet) -> SupervisedFit:
+        """A fit to these labels, not yet run."""
+        if rows.weights[~rows.is_true].any():
+            return SupervisedFit(self.blocks, self._targets(rows), self.scales, self.settings)
+        targets = self._targets(rows[rows.is_true])
+        return SupervisedFit(self._labelled_blocks, targets, self.scales, self.settings)
 
-    def fit(
-        self,
-        pool_mass: Floats | None = None,
-        held_out: int | None = None,
-        observer: StepObserver | None = None,
-    ) -> tuple[Network, Floats]:
-        """A network, and its score for every row, less what the row's own label added."""
-        # Classes are evened out in each domain, so a score says nothing of either class mix.
-        parts = [self.source_mass] if pool_mass is None else [self.source_mass, pool_mass]
-        kept = np.split(self.folds != held_out, [len(self.source_mass)])
-        mass = np.concatenate(
-            [balance(part * rows[:, None]) for part, rows in zip(parts, kept, strict=False)]
+    def logits(self, fit: SupervisedFit) -> Floats:
+        """For every row, less the influence of the row's own label."""
+        logits: Floats = fit.leave_one_out_logits().cpu().numpy().astype(np.float64)
+        if len(logits) == len(self.rows):
+            return logits
+        every: Floats = fit.network()(self.blocks).cpu().numpy().astype(np.float64)
+        every[self.rows.is_true] = logits
+        return every
+
+    def fit_folds(self, by_fold: Sequence[TrainingSet]) -> Floats:
+        """(folds, rows, classes): each fold's logits, trained without its own rows."""
+        return np.stack(
+            [
+                self.logits(self.start(rows.without(self.folds == fold)).run())
+                for fold, rows in enumerate(bar(by_fold, "folds"))
+            ]
         )
-        network, scores = fit_network(
-            self.source_blocks if pool_mass is None else self.blocks,
-            torch.from_numpy(mass).float().to(self.device),
-            self.scales,
-            self.settings,
-            observer,
-        )
-        if pool_mass is None:
-            scores = torch.cat([scores, network(self.blocks)[len(scores) :]])
-        return network, scores.cpu().numpy().astype(np.float64)
 
-    def fit_folds(self, pool_masses: Sequence[Floats | None]) -> Floats:
-        """Every fold's scores for every row."""
-        scores = np.zeros((len(pool_masses), len(self.folds), self.source_mass.shape[1]))
-        for fold, pool_mass in enumerate(bar(pool_masses, "folds")):
-            _, scores[fold] = self.fit(pool_mass, held_out=fold)
-        return scores
+    def held_out(self, fold_logits: Floats) -> Floats:
+        """Each row's logits from the fold that left it out."""
+        return fold_logits[self.folds, np.arange(len(self.folds))]
 
-    def held_out(self, fold_scores: Floats) -> Floats:
-        """Each row's scores from the fold that left it out."""
-        return fold_scores[self.folds, np.arange(len(self.folds))]
+    def _targets(self, rows: TrainingSet) -> torch.Tensor:
+        return torch.from_numpy(rows.balanced()).float().to(self.device)
 
 
-def balance(mass: Floats) -> Floats:
-    """Give every class the same total: the geometric mean of their totals."""
-    totals = mass.sum(0)
-    present = totals > 0
-    even = np.exp(np.log(totals[present]).mean()) if present.any() else 0
-    balanced: Floats = mass * (even / np.where(present, totals, 1))
-    return balanced
-
-
-def _deal(source_mass: Floats, rows: int, settings: Settings) -> NDArray[np.intp]:
+def _deal(rows: TrainingSet, settings: Settings) -> Indices:
     """Deal shuffled rows out in turn, class by class, so that folds are stratified."""
-    strata = np.r_[source_mass.argmax(1), np.full(rows - len(source_mass), source_mass.shape[1])]
-    order = np.lexsort((np.random.default_rng(settings.random_state).random(rows), strata))
+    strata = np.where(rows.is_true, rows.labels.argmax(1), len(rows.classes))
+    order = np.lexsort((np.random.default_rng(settings.random_state).random(len(rows)), strata))
     return np.argsort(order) % settings.folds

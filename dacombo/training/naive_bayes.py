@@ -11,11 +11,11 @@ _CHUNK_ROWS = 1024
 
 
 class NaiveBayes:
-    def __init__(self, block: SparseRows, mass: Tensor) -> None:
-        """`mass` is (documents, classes): each row's soft label times its weight."""
-        self.block, self.mass = block, mass
+    def __init__(self, block: SparseRows, targets: Tensor) -> None:
+        """`targets` is (documents, classes): each row's soft label times its weight."""
+        self.block, self.targets = block, targets
         self.smoothing = _SMOOTHING * float(block.values.mean())
-        self.counts = (block.T @ mass).T + self.smoothing  # (classes, terms)
+        self.counts = (block.T @ targets).T + self.smoothing  # (classes, terms)
         self.totals = self.counts.sum(1, keepdim=True)
         self.log_ratios = contrast((self.counts / self.totals).log())  # (terms, contrasts)
 
@@ -25,27 +25,27 @@ class NaiveBayes:
         usage = self.counts.sum(0) - len(self.counts) * self.smoothing
         return scales * (usage.sum() / (usage @ scales.square()).clamp_min(1e-12)).sqrt()
 
-    def held_out_scores(self) -> Tensor:
+    def leave_one_out_logits(self) -> Tensor:
         """Each row's `block @ log_ratios` as if that row had not been counted.
 
-        A head that saw the ordinary scores would trust them too far, and self-training would
+        A head that saw the ordinary logits would trust them too far, and self-training would
         mostly confirm its own guesses.
         """
-        scores = []
+        logits = []
         for rows, chunk in self.block.chunks(_CHUNK_ROWS):
             lengths = chunk.row_sums()
             by_class = []
-            for counts, total, mass in zip(
-                self.counts, self.totals, self.mass[rows].T, strict=True
+            for counts, total, targets in zip(
+                self.counts, self.totals, self.targets[rows].T, strict=True
             ):
                 others = chunk.by_column(counts).addcmul_(
-                    chunk.by_row(mass), chunk.values, value=-1
+                    chunk.by_row(targets), chunk.values, value=-1
                 )
                 evidence = others.clamp_min_(self.smoothing).log_().mul_(chunk.values)
-                rest = (total - mass * lengths).clamp_min(self.smoothing)
+                rest = (total - targets * lengths).clamp_min(self.smoothing)
                 by_class.append(chunk.with_values(evidence).row_sums() - lengths * rest.log())
-            scores.append(contrast(torch.stack(by_class)))
-        return torch.cat(scores)
+            logits.append(contrast(torch.stack(by_class)))
+        return torch.cat(logits)
 
 
 def contrast(by_class: Tensor) -> Tensor:

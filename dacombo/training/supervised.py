@@ -1,6 +1,8 @@
 """The one supervised fit. Folds, self-training and distillation all call it."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Iterator
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -13,22 +15,20 @@ from dacombo.training.naive_bayes import NaiveBayes
 
 _EVIDENCE_SCALE = 0.1
 _CHUNK_ROWS = 16_384
-_OWN_SHARE = 0.75  # other rows would make up for the rest of a missing row's pull
-# Receives the step, the mean loss, and the network as it then stands.
-StepObserver = Callable[[int, float, Network], None]
+_OWN_SHARE = 0.75  # other rows would make up for the rest of a missing row's influence
 
 
 class _Inputs:
     """A block as the solver sees it, X, and the way from X's weights back to the block's own."""
 
-    def __init__(self, block: Block, mass: Tensor, scale: float, naive_bayes: bool) -> None:
+    def __init__(self, block: Block, targets: Tensor, scale: float, naive_bayes: bool) -> None:
         self.block, self.scale = block, scale
         self.counted = None
         if naive_bayes and isinstance(block, SparseRows):
-            # X = [block * term scales : held-out naive-Bayes scores]
-            self.counted = NaiveBayes(block, mass)
+            # X = [block * term scales : held-out naive-Bayes logits]
+            self.counted = NaiveBayes(block, targets)
             self.squared_scales = self.counted.term_scales().square()
-            self.evidence = self.counted.held_out_scores() * _EVIDENCE_SCALE
+            self.evidence = self.counted.leave_one_out_logits() * _EVIDENCE_SCALE
 
     def kernel(self, coefficients: Tensor) -> Tensor:
         """X X' A."""
@@ -37,7 +37,7 @@ class _Inputs:
             products.addmm_(self.evidence, self.evidence.T @ coefficients, alpha=self.scale)
         return products * self.scale
 
-    def own_pull(self, coefficients: Tensor) -> Tensor:
+    def self_influence(self, coefficients: Tensor) -> Tensor:
         """About how much of each row's X X' A comes from that row's own label."""
         if not (self.counted and isinstance(self.block, SparseRows)):
             return torch.zeros_like(coefficients)
@@ -59,40 +59,49 @@ class _Inputs:
         return weights.mul_(self.squared_scales) if self.counted else weights
 
 
-def fit_network(
-    blocks: Blocks,
-    mass: Tensor,
-    scales: dict[str, float],
-    settings: Settings,
-    observer: StepObserver | None = None,
-) -> tuple[Network, Tensor]:
-    """Train on `mass`, (documents, classes): soft labels times row weights.
+class SupervisedFit:
+    """Trains a network on `targets`, (documents, classes): soft labels times sample weights.
 
-    A row without mass has no say, which is how folds hold rows out. With the network come
-    the rows' unflattered scores: about what each would get had it not been trained on.
+    A row whose targets are zero has no say, which is how folds hold rows out.
     """
-    inputs = [
-        _Inputs(blocks[name], mass, scale, settings.naive_bayes) for name, scale in scales.items()
-    ]
-    network = Network({name: blocks[name].shape[1] for name in scales}, mass.shape[1], settings)
-    network.concatenation.scales.copy_(torch.tensor(list(scales.values())))
-    generator = torch.Generator().manual_seed(settings.random_state)
-    noise = network.head.initialise(generator)
-    head = network.to(mass.device).head
-    start = torch.randn(len(mass), len(head.bias), generator=generator).to(mass.device)
-    start *= noise * mass.any(1, keepdim=True)
 
-    def kernel(coefficients: Tensor) -> Tensor:
-        return torch.stack([part.kernel(coefficients) for part in inputs]).sum(0)
+    def __init__(
+        self, blocks: Blocks, targets: Tensor, scales: dict[str, float], settings: Settings
+    ) -> None:
+        self.targets, self.penalty = targets, settings.penalty
+        self._inputs = [
+            _Inputs(blocks[name], targets, scale, settings.naive_bayes)
+            for name, scale in scales.items()
+        ]
+        widths = {name: blocks[name].shape[1] for name in scales}
+        self._network = Network(widths, targets.shape[1], settings)
+        self._network.concatenation.scales.copy_(torch.tensor(list(scales.values())))
+        generator = torch.Generator().manual_seed(settings.random_state)
+        noise = self._network.head.initialise(generator)
+        self._head = self._network.to(targets.device).head
+        start = torch.randn(len(targets), len(self._head.bias), generator=generator)
+        self._coefficients = start.to(targets.device) * (noise * targets.any(1, keepdim=True))
 
-    def settle(coefficients: Tensor) -> Network:
-        head.weight = torch.cat([part.weights(coefficients) for part in inputs])
-        return network
+    def steps(self) -> Iterator[float]:
+        """Descend, yielding the mean loss before each step and at the end."""
+        descent = minimise(self._head, self._kernel, self._coefficients, self.targets, self.penalty)
+        for loss, self._coefficients in descent:
+            yield loss / float(self.targets.sum())
 
-    for step, (loss, coefficients) in enumerate(
-        minimise(head, kernel, start, mass, settings.penalty)
-    ):
-        if observer:
-            observer(step, loss / float(mass.sum()), settle(coefficients))
-    products = kernel(coefficients) - sum(part.own_pull(coefficients) for part in inputs)
-    return settle(coefficients), head(products)
+    def run(self) -> Self:
+        deque(self.steps(), 0)
+        return self
+
+    def network(self) -> Network:
+        """As it stands now."""
+        self._head.weight = torch.cat([part.weights(self._coefficients) for part in self._inputs])
+        return self._network
+
+    def leave_one_out_logits(self) -> Tensor:
+        """About what each row would get had it not been trained on."""
+        own = sum(part.self_influence(self._coefficients) for part in self._inputs)
+        logits: Tensor = self._head(self._kernel(self._coefficients) - own)
+        return logits
+
+    def _kernel(self, coefficients: Tensor) -> Tensor:
+        return torch.stack([part.kernel(coefficients) for part in self._inputs]).sum(0)

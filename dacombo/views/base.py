@@ -20,6 +20,7 @@ class View(ABC):
     """Fitted on text alone. Its settings, tensors and notes are all that a checkpoint keeps."""
 
     name: ClassVar[str]
+    switch: ClassVar[str | None] = None  # a setting that turns it on, in place of `views`
     settings: Settings
     tensors: dict[str, Tensor]
     notes: dict[str, str] = field(default_factory=dict)
@@ -28,6 +29,11 @@ class View(ABC):
     @abstractmethod
     def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Block]:
         """The fitted view, and the documents in it."""
+
+    @classmethod
+    def is_saved(cls, settings: Settings) -> bool:
+        """False if the view serves a teacher only."""
+        return True
 
     @abstractmethod
     def embed(self, documents: Documents) -> Block:
@@ -49,7 +55,7 @@ def basis_sample(counts: SparseRows, generator: torch.Generator) -> SparseRows:
 
 
 def inverse_frequency(counts: SparseRows) -> Tensor:
-    return torch.log((1 + len(counts)) / (1 + counts.column_spread())) + 1
+    return torch.log((1 + len(counts)) / (1 + counts.document_frequency())) + 1
 
 
 def tfidf(counts: SparseRows, idf: Tensor) -> SparseRows:

@@ -8,22 +8,23 @@ import torch
 from numpy.typing import NDArray
 
 from dacombo.config import Settings
+from dacombo.core.arrays import Floats
 from dacombo.core.devices import choose_device
 from dacombo.core.inputs import identity
 from dacombo.core.sparse import Blocks
-from dacombo.text.vocabulary import Documents, Vocabulary, least_spread
-from dacombo.training.calibration import Floats
-from dacombo.views import VIEWS, Pretrained, View
+from dacombo.text.vocabulary import Documents, Vocabulary, least_frequency
+from dacombo.views import chosen_views
+from dacombo.views.base import View
 
 # A text's share of known words, over the usual share: from foreign to fully familiar.
-_FAMILIARITY_RAMP = (0.5, 0.75)
-_LEAST_FAMILIARITY = 1e-3  # not zero, so that the likeliest class stays the likeliest
+_COVERAGE_RAMP = (0.5, 0.75)
+_LEAST_COVERAGE = 1e-3  # not zero, so that the likeliest class stays the likeliest
 
 
 @dataclass(frozen=True)
 class Embedded:
     blocks: Blocks
-    familiarity: Floats  # (texts,): near 0 where the model knows next to none of the words
+    coverage: Floats  # (texts,): near 0 where the model knows next to none of the words
     identities: NDArray[np.int64]
 
 
@@ -39,11 +40,11 @@ class Embedder:
         cls, texts: Sequence[str], settings: Settings
     ) -> tuple["Embedder", Blocks, NDArray[np.intp]]:
         """The embedder, the texts' blocks, and how many distinct words each text has."""
-        device = choose_device(settings.device)
+        device, chosen = choose_device(settings.device), chosen_views(settings)
         vocabulary, documents = Vocabulary.fit(texts, settings, device)
         views, blocks = {}, {}
-        for name in [*settings.views, *([Pretrained.name] if settings.encoder else [])]:
-            views[name], blocks[name] = VIEWS[name].fit(documents, settings)
+        for view in chosen:
+            views[view.name], blocks[view.name] = view.fit(documents, settings)
         return (
             cls(vocabulary, views, _usual_coverage(vocabulary, documents), device),
             blocks,
@@ -60,13 +61,13 @@ class Embedder:
         coverage = (known + self.usual_coverage * (known > 0)) / (distinct + 1)
         return Embedded(
             {name: view.embed(documents) for name, view in self.views.items()},
-            np.interp(coverage / self.usual_coverage, _FAMILIARITY_RAMP, (_LEAST_FAMILIARITY, 1)),
+            np.interp(coverage / self.usual_coverage, _COVERAGE_RAMP, (_LEAST_COVERAGE, 1)),
             np.array([identity(text) for text in texts], np.int64),
         )
 
 
 def _usual_coverage(vocabulary: Vocabulary, documents: Documents) -> float:
     """Had a text been left out, its words would be known if enough other texts have them."""
-    spread = documents.words.column_spread()[: vocabulary.first_sign]
-    known = int(spread[spread > least_spread(len(documents))].sum())
+    frequency = documents.words.document_frequency()[: vocabulary.first_punctuation]
+    known = int(frequency[frequency > least_frequency(len(documents))].sum())
     return (known + 1) / (int(documents.word_counts[:, 1].sum()) + 1)

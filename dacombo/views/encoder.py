@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings, cache_folder
-from dacombo.core.files import user_path
 from dacombo.core.progress import bar
 from dacombo.pretrained.cache import VectorCache
 from dacombo.pretrained.encoder import SentenceEncoder
@@ -36,18 +35,21 @@ def _open(
 
 @dataclass(eq=False)
 class Pretrained(View):
-    name = "encoder"
+    name = switch = "encoder"
     folder: Path = field(init=False)
 
     def __post_init__(self) -> None:
-        name = self.notes["model"]
+        name = str(self.settings.encoder)
         self.folder, self.notes["revision"] = locate(name, self.notes.get("revision"))
-        if user_path(name).is_dir():
-            self.notes["model"] = str(self.folder.resolve())
+        self.notes["model"] = name
+
+    @classmethod
+    def is_saved(cls, settings: Settings) -> bool:
+        return not settings.distill
 
     @classmethod
     def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Tensor]:
-        view = cls(settings, {}, {"model": str(settings.encoder)})
+        view = cls(settings, {})
         vectors = view._encode(documents)
         view.tensors["mean"] = vectors.mean(0)
         return view, standardise(vectors, view.tensors["mean"])

@@ -1,0 +1,176 @@
+"""Pairs of domains, and what becomes of dacombo on each."""
+
+import gzip
+import json
+import logging
+import os
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from common import reviews
+
+from dacombo import pipeline
+from dacombo.config import Settings
+from dacombo.data.corpora import parse_pairs
+from dacombo.runs.scores import one_hot, score
+from dacombo.training.training_set import TrainingSet
+
+DEFAULT = Settings()
+SMALL_ENCODER = "intfloat/e5-small-v2"
+# DACOMBO_SPLIT=dev scores rows that no reported figure uses. Defaults are tuned on those.
+TUNING = os.environ.get("DACOMBO_SPLIT") == "dev"
+
+
+@dataclass(frozen=True)
+class Wild:
+    """A pair of unlike domains. docs/accuracy.md gives the protocol."""
+
+    source: str
+    target: str
+    classes: int = 2
+
+    def data(self):
+        """The source, the pool and the test, each as texts and labels."""
+        test = (2000, 3000) if TUNING else (0, 500)
+        if TUNING and len(_wild_rows(self.target)) < 2400:
+            test = (500, 2000)
+        spans = (self.source, 0, 2000), (self.target, 500, 2000), (self.target, *test)
+        return [wild(*span, self.classes) for span in spans]
+
+
+@dataclass(frozen=True)
+class Amazon:
+    """A pair of Webis or Blitzer, with the target cut to a share of positives."""
+
+    corpus: str
+    language: str
+    source: str
+    target: str
+    share: float = 0.5
+
+    def data(self):
+        read = partial(reviews, self.corpus, self.language)
+        pool, test = (
+            _at_share(read(self.target, split), self.share) for split in ("train", "test")
+        )
+        if TUNING:
+            rows = np.random.default_rng(0).permutation(len(pool[0]))
+            pool, test = (take(pool, part) for part in np.split(rows, [len(rows) * 2 // 3]))
+        return read(self.source, "train"), pool, test
+
+
+def amazon(corpus, language, share=0.5):
+    return [Amazon(corpus, language, *pair, share) for pair in parse_pairs("all", corpus)]
+
+
+def _crossed(sources, targets, classes=2):
+    return [
+        Wild(f"en_{source}", f"en_{target}", classes)
+        for source in sources.split()
+        for target in targets.split()
+        if source != target
+    ]
+
+
+TWO_CLASSES = _crossed(
+    "books instruments hotels airline_reviews",
+    "apps airline_tweets steam alexa sst opentable glassdoor hotels instruments airline_reviews",
+)
+THREE_CLASSES = _crossed(
+    "hotels sst tweeteval", "apps airline_tweets opentable glassdoor airline_reviews hotels", 3
+)
+OTHER_LANGUAGES = [
+    Wild(*names[::way])
+    for names in (
+        ("ar_products", "ar_restaurants"),
+        ("ar_restaurants", "ar_tweets"),
+        ("id_reviews", "id_tweets"),
+    )
+    for way in (1, -1)
+]
+
+
+@cache
+def _wild_rows(domain):
+    if domain == "en_books":
+        return list(zip(*reviews("webis", "en", "books", "train"), strict=True))
+    with gzip.open(Path(os.environ["DACOMBO_DATA"], "wild", f"{domain}.jsonl.gz")) as file:
+        return [(row["text"], row["label"]) for row in map(json.loads, file)]
+
+
+def wild(domain, start, stop, classes=2):
+    rows = [row for row in _wild_rows(domain)[start:stop] if classes > 2 or row[1] != "neutral"]
+    return [text for text, _ in rows], np.array([label for _, label in rows])
+
+
+def take(data, rows):
+    return [data[0][row] for row in rows], data[1][rows]
+
+
+def _at_share(data, share):
+    """The largest subset in which this share is positive."""
+    rng = np.random.default_rng(0)
+    sides = [rng.permutation(np.flatnonzero(data[1] == name)) for name in ("negative", "positive")]
+    size = min(len(sides[0]) / (1 - share), len(sides[1]) / share)
+    counts = round(size * (1 - share)), round(size * share)
+    return take(data, np.sort(np.r_[sides[0][: counts[0]], sides[1][: counts[1]]]))
+
+
+def figures(probabilities, truth, classes, pool_labels=None, prior=None):
+    """What is reported of any tool on one pair."""
+    found = vars(score(probabilities, one_hot(truth, classes)))
+    found["hits"] = np.array(classes)[probabilities.argmax(1)] == truth
+    if prior is not None:
+        found["mix_error"] = abs(prior - one_hot(pool_labels, classes).mean(0)).sum() / 2
+    return found
+
+
+def model_figures(model, probabilities, truth, pool_labels):
+    estimates = model.assessment.estimates
+    found = figures(probabilities, truth, model.classes, pool_labels, estimates.class_mix)
+    low, high = estimates.accuracy_range
+    return found | {
+        "estimate_error": abs(estimates.accuracy - found["accuracy"]),
+        "validation_error": abs(model.assessment.source_accuracy - found["accuracy"]),
+        "covered": low <= found["accuracy"] <= high,
+        "half_width": (high - low) / 2,
+    }
+
+
+def _trial(variants, prepared, pair):
+    (texts, labels), (pool, pool_labels), (test, truth) = pair.data()
+    rows = TrainingSet.of(texts, labels.tolist(), pool, seed=prepared.random_state)
+    corpus = pipeline.prepare(rows, prepared)
+    embedded = corpus.embedder.embed(test, in_training=True)
+    models = (pipeline.train(corpus, replace(prepared, **change)).model for change in variants)
+    return [model_figures(model, model.score(embedded), truth, pool_labels) for model in models]
+
+
+def trials(pairs, variants, prepared=DEFAULT):
+    """For each variant, its figures on every pair. The variants share the views of `prepared`."""
+    by_pair = in_parallel(partial(_trial, list(variants.values()), prepared), pairs)
+    return dict(zip(variants, zip(*by_pair, strict=True), strict=True))
+
+
+@cache
+def _workers():
+    os.environ["OMP_NUM_THREADS"] = "1"  # also makes the figures the same on any number of cores
+    quiet = {"initializer": logging.disable, "initargs": (logging.WARNING,)}
+    return ProcessPoolExecutor(min(os.cpu_count(), 8), get_context("spawn"), **quiet)
+
+
+def in_parallel(work, items):
+    return list(_workers().map(work, items))
+
+
+def mean(results, key="accuracy"):
+    return f"{100 * np.mean([found[key] for found in results]):.1f}" if key in results[0] else ""
+
+
+def worst_loss(results, others, key="macro_f1"):
+    gains = (one[key] - other[key] for one, other in zip(results, others, strict=True))
+    return f"{100 * min(gains):+.1f}"
