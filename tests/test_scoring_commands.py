@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
-from helpers import metrics_of, python, read_csv, sample, write_csv, write_rows
+from helpers import COMMAND, metrics_of, python, read_csv, sample, write_csv, write_rows
 from sklearn import metrics
 
 import dacombo
@@ -116,6 +117,57 @@ def test_evaluate_repeats_the_run_and_marks_the_pool(cli, run_folder):
     )
     printed = cli("evaluate", run_folder, write_csv("new.csv", *sample("music", "test"))).out
     assert "macro-F1" in printed and "transductive" not in printed
+
+
+def test_probabilities_add_a_column_for_each_class(cli, run_folder):
+    texts = ["wonderful and moving", "", "a boring waste"]
+    cli("predict", run_folder, write_csv("in.csv", texts), "--probabilities", "--output", "o.json")
+    rows = json.loads(Path("o.json").read_text())
+    written = [[row["probability_negative"], row["probability_positive"]] for row in rows]
+    assert written[1] == [None, None]
+    expected = dacombo.load(run_folder).predict_proba(texts[::2])
+    np.testing.assert_allclose(written[::2], expected, atol=1e-4)
+
+
+def test_a_bad_file_among_several_stops_no_other(cli, run_folder):
+    files = [write_csv(f"{name}.csv", ["good"]) for name in "abc"]
+    Path("b.csv").write_text("foo,bar\nx,y\n")
+    printed = cli("predict", run_folder, *files, "--output", "out", status=2).err
+    assert "1 of 3 files failed and got no new output (b.csv); 2 scored" in printed
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.csv", "c.csv"]
+
+
+def test_a_forgotten_model_does_not_wait_on_standard_input():
+    command = [*COMMAND, "predict", write_csv("in.csv", ["good"])]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.wait(timeout=30) == 2
+        assert b"the first argument is the folder of a run" in process.stderr.read()
+
+
+def test_columns_named_in_training_are_remembered(cli):
+    rows = [["Q2", "summary", "Q1"], *([t, y, y] for t, y in zip(*sample("books"), strict=True))]
+    flags = ["--text-column", "Q2", "--headline-column", "", "--label-column", "Q1"]
+    cli("train", "--source", write_rows("a.csv", rows), *flags, "--views", "bow", "--out", "run")
+    assert "text from 'Q2'\n" in cli("predict", "run", "a.csv").err
+    assert "text from 'Q2', label from 'Q1'" in cli("evaluate", "run", "a.csv").err
+    assert "headline from" in cli("predict", "run", "a.csv", "--headline-column", "summary").err
+    assert "text from 'text'" in cli("predict", "run", write_csv("b.csv", ["good"])).err
+
+
+def test_evaluate_sums_five_classes_into_two_and_gives_precision_and_recall(cli):
+    texts, labels = sample("books")
+    stars = [at % 2 + (4 if y == "positive" else 1) if at % 9 else 3 for at, y in enumerate(labels)]
+    source = write_csv("a.csv", texts, stars)
+    cli("train", "--source", source, "--five-classes", "--views", "bow", "--out", "run")
+    texts, truth = sample("music")
+    five = dacombo.load("run").predict_proba(texts)
+    guesses = np.where(five[:, 3:].sum(1) > five[:, :2].sum(1), "positive", "negative")
+    file = write_csv("b.csv", [*texts, ""], [*truth, "positive"])
+    scored = json.loads(cli("evaluate", "run", file, "--json").out)
+    precision, recall, *_ = metrics.precision_recall_fscore_support(truth, guesses)
+    np.testing.assert_allclose([scored["precision"], scored["recall"]], [precision, recall])
+    assert scored["file"]["left_out"] == {"blank text": 1} and scored["file"]["in_pool"] == 0
+    assert f"{100 * precision[0]:.1f}" in cli("evaluate", "run", file).out
 
 
 def test_scores_agree_with_scikit_learn():

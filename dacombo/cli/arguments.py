@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from dacombo import __version__
-from dacombo.cli.file_flags import add_layout
+from dacombo.cli.file_flags import add_labelled, add_layout
 from dacombo.config import CHOICES, describe_settings
 from dacombo.core.errors import DacomboError
 
@@ -47,6 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="P",
         help="leave less certain rows undecided",
     )
+    add("--probabilities", action="store_true", help="add a column for each class")
     add(
         "--verbatim",
         action="store_true",
@@ -101,6 +102,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="reviews to adapt to; labels only score",
     )
+    add_labelled(add)
     add("--five-classes", action="store_true", help="keep 1-5 stars as five classes")
     add_layout(parser)
 

@@ -4,42 +4,51 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from dacombo.cli.file_flags import layout_of
 from dacombo.cli.terminal import show, table, tell
 from dacombo.core.devices import check_device
+from dacombo.inference.file_scoring import Scorer
 from dacombo.tables.accounts import describe_account
+from dacombo.tables.decoding import STANDARD_INPUT
 from dacombo.tables.exports import read_reviews
-from dacombo.tables.labels import label_for_scoring
+from dacombo.tables.labels import label_for_evaluation
+from dacombo.tables.readers import existing_file
 
 
 def run(arguments: Namespace) -> None:
     check_device(arguments.device)
-    reviews = read_reviews(arguments.file, layout_of(arguments), needs_labels=True)
-    from dacombo.inference import checkpoint
+    if arguments.file != STANDARD_INPUT:
+        existing_file(arguments.file)
+    scorer = Scorer(Path(arguments.run), layout_of(arguments), arguments.device, arguments.encoder)
+    model, layout = scorer.load()
+    import numpy as np
+
     from dacombo.runs import scores, wording
 
-    model = checkpoint.load(Path(arguments.run), arguments.device, arguments.encoder)
-    reviews = label_for_scoring(reviews, model.classes)
-    probabilities = model.probabilities(reviews.texts, for_source=arguments.source_domain)
-    scored = scores.score(probabilities, scores.one_hot(reviews.labels, model.classes))
+    reviews = read_reviews(arguments.file, layout, "needed")
+    reviews, groups = label_for_evaluation(reviews, model.classes, arguments.three_classes)
+    classes = list(groups)
+    own = model.probabilities(reviews.texts, for_source=arguments.source_domain)
+    summed = np.column_stack([own[:, members].sum(1) for members in groups.values()])
+    scored = scores.score(
+        summed / summed.sum(1, keepdims=True), scores.one_hot(reviews.labels, classes)
+    )
     account = {
         "role": "test",
         **reviews.account(**{name: set(keys.tolist()) for name, keys in model.seen.items()}),
     }
     transductive = 2 * len(account["in_pool"]) > len(reviews)
     if arguments.json:
-        show(
-            json.dumps(
-                {
-                    **asdict(scored),
-                    "classes": model.classes,
-                    "transductive": transductive,
-                    "file": account,
-                }
-            )
-        )
+        by_class = {"classes": classes, "precision": scored.precision, "recall": scored.recall}
+        about = {"transductive": transductive, "file": _counted(account)}
+        show(json.dumps(asdict(scored) | by_class | about))
         return
+    by_class_rows = (
+        [label, wording.percent(precision), wording.percent(recall)]
+        for label, precision, recall in zip(classes, scored.precision, scored.recall, strict=True)
+    )
     tell(*describe_account(account), "")
     show(
         f"accuracy {wording.with_interval(scored)}, in percent with a 95% interval"
@@ -47,5 +56,14 @@ def run(arguments: Namespace) -> None:
         f"{wording.beside_majority(scored)}, "
         f"calibration error {wording.percent(scored.calibration_error)}",
         "",
-        *table(*wording.confusion(scored, model.classes)),
+        *table(["class", "precision", "recall"], by_class_rows),
+        "",
+        *table(*wording.confusion(scored, classes)),
     )
+
+
+def _counted(account: dict[str, Any]) -> dict[str, Any]:
+    """The account with a count in place of each list of lines."""
+    counts = {key: len(account[key]) for key in ("repeated", "in_source", "in_pool")}
+    left_out = {reason: len(lines) for reason, lines in account["left_out"].items()}
+    return account | counts | {"left_out": left_out}

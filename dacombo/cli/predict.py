@@ -10,12 +10,14 @@ from dacombo.cli.file_flags import layout_of
 from dacombo.cli.terminal import printable, tell
 from dacombo.core.devices import check_device
 from dacombo.core.errors import DacomboError
-from dacombo.inference.file_scoring import FileJob, Scorer, Scoring, Tally, score_file
+from dacombo.inference.file_scoring import FileJob, Scorer, Scoring, Tally, Verdicts, score_file
 from dacombo.runs.cluster import run_all
 from dacombo.runs.plan import check_outside_model
 from dacombo.tables.accounts import some_lines
-from dacombo.tables.readers import STANDARD_INPUT, existing_file, open_table, suffix_of
-from dacombo.tables.table import Table
+from dacombo.tables.decoding import STANDARD_INPUT
+from dacombo.tables.readers import existing_file, open_table, suffix_of
+from dacombo.tables.table import Batch, Table
+from dacombo.tables.texts import BLANK
 from dacombo.tables.writers import OUTPUT_SUFFIXES, check_output_name
 
 
@@ -30,7 +32,7 @@ def run(arguments: Namespace) -> None:
         layout_of(arguments),
         arguments.device,
         arguments.encoder,
-        arguments.min_confidence,
+        Verdicts(arguments.min_confidence, arguments.probabilities),
         arguments.verbatim,
     )
     files = [
@@ -40,28 +42,47 @@ def run(arguments: Namespace) -> None:
     outputs = _outputs(files, arguments.output, scorer.run) if arguments.output else []
     if outputs and STANDARD_INPUT not in files:
         resume = arguments.resume or bool(arguments.scheduler)
-        jobs = [FileJob(scorer, *paths, resume) for paths in zip(files, outputs, strict=True)]
-        for tally in run_all(score_file, jobs, arguments.scheduler):
-            _tell(tally)
+        pairs = zip(files, outputs, strict=True)
+        _score_files(
+            [FileJob(scorer, *pair, resume, len(files) > 1) for pair in pairs], arguments.scheduler
+        )
     elif len(files) > 1 or arguments.scheduler:
         raise DacomboError("several files, or --scheduler, need named files and --output FOLDER")
     else:
         _score_here(scorer, files[0], arguments.text, outputs[0] if outputs else None)
 
 
+def _score_files(jobs: list[FileJob], scheduler: str | None) -> None:
+    failed = []
+    for tally in run_all(score_file, jobs, scheduler):
+        _tell(tally)
+        failed += [Path(tally.file).name] * bool(tally.failure)
+    if failed:
+        raise DacomboError(
+            f"{len(failed)} of {len(jobs)} files failed and got no new output "
+            f"({', '.join(failed[:10])}); {len(jobs) - len(failed)} scored into "
+            f"{jobs[0].output.parent}"
+        )
+
+
 def _score_here(scorer: Scorer, file: str, texts: list[str] | None, output: Path | None) -> None:
     if not texts and file == STANDARD_INPUT and sys.stdin.isatty():
         raise DacomboError("give a file, --text '...', or reviews on standard input")
-    typed = Table(["text"], enumerate(([text] for text in texts or []), 1), has_header=False)
-    with nullcontext(typed) if texts else open_table(file, scorer.layout) as table:
-        scoring = Scoring(scorer, table, "--text" if texts else file)
+    model, layout = scorer.load()
+    with nullcontext(_typed(texts)) if texts else open_table(file, layout) as table:
+        scoring = Scoring(scorer, model, layout, table)
         if output:
             scoring.writer.to_file(output, scoring)
         else:
-            escape = printable if sys.stdout.isatty() else str
-            scoring.writer.delimited(lambda rows: sys.stdout.write(escape(rows)), ",", scoring)
+            for lines in scoring.writer.delimited(",", scoring):
+                sys.stdout.writelines(map(printable, lines) if sys.stdout.isatty() else lines)
     if not texts:
         _tell(scoring.tally)
+
+
+def _typed(texts: list[str]) -> Table:
+    batch = Batch(range(1, len(texts) + 1), [texts])
+    return Table("--text", ["text"], iter([batch]), has_header=False)
 
 
 def _outputs(files: list[str], output: str, run: Path) -> list[Path]:
@@ -94,12 +115,14 @@ def _outputs(files: list[str], output: str, run: Path) -> list[Path]:
 
 def _tell(tally: Tally) -> None:
     name = "standard input" if tally.file == STANDARD_INPUT else Path(tally.file).name
-    if tally.kept:
-        tell(f"{name}: already scored")
+    if tally.kept or tally.failure:
+        tell(f"{name}: {'already scored' if tally.kept else f'failed: {tally.failure}'}")
         return
-    parts = [f"{tally.rows:,} rows", f"{tally.rows - tally.blank - tally.undecided:,} predicted"]
+    predicted = tally.rows - tally.no_review.total() - tally.undecided
+    parts = [f"{tally.rows:,} rows", f"{predicted:,} predicted"]
     if tally.undecided:
         parts.append(f"{tally.undecided:,} undecided")
-    if tally.blank:
-        parts.append(f"{tally.blank:,} blank ({some_lines(tally.blank_lines)})")
+    for reason, count in tally.no_review.items():
+        what = "blank" if reason == BLANK else reason
+        parts.append(f"{count:,} {what} ({some_lines(tally.first_lines[reason])})")
     tell(f"{name}: {', '.join(parts)}", *(f"  {remark}" for remark in tally.remarks))

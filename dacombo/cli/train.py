@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from dacombo.cli.file_flags import layout_of
+from dacombo.cli.file_flags import layout_of, wanted_classes
 from dacombo.cli.terminal import show, tell
 from dacombo.config import DATA_KEYS, SETTING_OF_KEY, Settings, read_config
 from dacombo.core.devices import check_device
@@ -85,10 +85,13 @@ def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
                 raise DacomboError(
                     f"--{flag} is for a benchmark, and --source for your own files; give one"
                 )
-        sources, targets = (
-            list(map(existing_file, files or [])) for files in (arguments.source, arguments.target)
+        sources, targets, labelled = (
+            list(map(existing_file, files or []))
+            for files in (arguments.source, arguments.target, arguments.labelled)
         )
-        return [OwnFiles(sources, targets, layout_of(arguments), arguments.five_classes)]
+        return [
+            OwnFiles(sources, targets, layout_of(arguments), wanted_classes(arguments), labelled)
+        ]
     if arguments.target or "pair" not in wanted:
         raise DacomboError(
             "give --pair (such as books-music, or all), or --source FILE --target FILE"

@@ -1,23 +1,50 @@
 """Scoring files with a saved model, as a stream."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dacombo.core.errors import CheckpointError, DacomboError
 from dacombo.core.files import atomic_file
-from dacombo.core.inputs import batches
 from dacombo.core.progress import bar
-from dacombo.tables.columns import Layout
-from dacombo.tables.exports import TextColumns
+from dacombo.tables.columns import check_names
+from dacombo.tables.layout import Layout
 from dacombo.tables.readers import open_table
-from dacombo.tables.table import Table
-from dacombo.tables.writers import Writer, unused_name
+from dacombo.tables.table import Batch, Table
+from dacombo.tables.texts import TextColumns
+from dacombo.tables.writers import Writer
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from dacombo.inference.model import Model
 
-_BLANK_LINES_KEPT = 1000
+_LINES_KEPT = 1000
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Turns a batch's probabilities into the columns that are added to its rows."""
+
+    min_confidence: float = 0.0
+    with_probabilities: bool = False
+
+    def types(self, classes: list[str]) -> dict[str, type]:
+        each = {f"probability_{name}": float for name in classes if self.with_probabilities}
+        return {"prediction": str, "confidence": float, **each}
+
+    def columns(self, classes: list[str], probabilities: "NDArray[np.float64]") -> list[list[Any]]:
+        rounded = probabilities.astype(float).round(4)
+        confidences = rounded.max(1).tolist()
+        predictions = [
+            classes[index] if confidence >= self.min_confidence else None
+            for index, confidence in zip(probabilities.argmax(1).tolist(), confidences, strict=True)
+        ]
+        return [predictions, confidences, *(rounded.T.tolist() if self.with_probabilities else [])]
 
 
 @dataclass(frozen=True)
@@ -28,73 +55,67 @@ class Scorer:
     layout: Layout
     device: str = "auto"
     encoder: str | None = None
-    min_confidence: float = 0.0
+    verdicts: Verdicts = Verdicts()
     verbatim: bool = False
 
-    def load(self) -> "Model":
-        from dacombo.inference import (
-            checkpoint,  # late: a bad file should fail before torch is imported
-        )
+    def load(self) -> "tuple[Model, Layout]":
+        """The model, and the layout with the columns that its training named."""
+        if not self.run.is_dir():  # before any slow import, or a wait on standard input
+            raise CheckpointError(
+                f"{self.run} is {'a file' if self.run.exists() else 'not found'}; "
+                "the first argument is the folder of a run or a saved model"
+            )
+        from dacombo.inference import checkpoint
 
-        return checkpoint.load(self.run, self.device, self.encoder)
+        model = checkpoint.load(self.run, self.device, self.encoder)
+        return model, self.layout.remembering(model.reading)
 
 
 @dataclass
 class Tally:
     file: str
     rows: int = 0
-    blank: int = 0
-    blank_lines: list[int] = field(default_factory=list)
     undecided: int = 0
+    no_review: Counter[str] = field(default_factory=Counter)  # by reason
+    first_lines: dict[str, list[int]] = field(default_factory=partial(defaultdict, list))
     remarks: list[str] = field(default_factory=list)
     kept: bool = False  # an earlier run had finished this file
+    failure: str | None = None
 
 
 class Scoring:
-    """One table's rows, in order, each with a prediction and a confidence added."""
+    """One table's rows, in order, with the verdicts added."""
 
-    def __init__(self, scorer: Scorer, table: Table, file: str) -> None:
-        self.scorer, self.table = scorer, table
-        scorer.layout.check_names(table.columns, file)
-        self.columns = TextColumns.of(table, scorer.layout, file)
-        self.model = scorer.load()
-        added = [unused_name(name, table.columns) for name in ("prediction", "confidence")]
-        self.writer = Writer(table.columns + added, table.delimiter, table.schema, scorer.verbatim)
-        self.tally = Tally(file, remarks=table.remarks)
+    def __init__(self, scorer: Scorer, model: "Model", layout: Layout, table: Table) -> None:
+        check_names(layout.named, table.columns, table.name)
+        self.model, self.verdicts, self.texts = model, scorer.verdicts, TextColumns(table, layout)
+        self.classes = [str(label) for label in model.classes]
+        added = self.verdicts.types(self.classes)
+        self.writer = Writer(table, added, scorer.verbatim)
+        self.tally = Tally(table.name, remarks=table.remarks)
         if table.has_header:
-            self.tally.remarks.insert(0, self.columns.describe(table))
-        if added != ["prediction", "confidence"]:
+            self.tally.remarks.insert(0, self.texts.description)
+        if (names := self.writer.added_names) != list(added):
             self.tally.remarks.append(
-                f"the new columns are {' and '.join(added)}, as the file has its own"
+                f"the new columns are {' and '.join(names)}, as the file has its own"
             )
 
-    def __iter__(self) -> Iterator[list[list[Any]]]:
-        classes, tally = [str(label) for label in self.model.classes], self.tally
-        rows = ((line, cells, self.columns.read(line, cells)) for line, cells in self.table.rows)
+    def __iter__(self) -> Iterator[Batch]:
+        tally = self.tally
         with bar(None, "predicting", unit="row") as shown:
-            for batch in batches(rows, size=lambda row: len(row[2])):
-                shares = self.model.probabilities([text for _, _, text in batch])
-                verdicts = zip(
-                    batch, shares.argmax(1).tolist(), shares.max(1).round(4).tolist(), strict=True
-                )
-                for (line, cells, text), index, confidence in verdicts:
-                    if not text or text.isspace():
-                        cells += [None, None]
-                        tally.blank += 1
-                        tally.blank_lines += [line] * (tally.blank <= _BLANK_LINES_KEPT)
-                    elif confidence < self.scorer.min_confidence:
-                        cells += [None, confidence]
-                        tally.undecided += 1
-                    else:
-                        cells += [classes[index], confidence]
+            for batch, texts, no_review in self.texts:
+                added = self.verdicts.columns(self.classes, self.model.probabilities(texts))
+                for at, reason in no_review.items():
+                    for column in added:
+                        column[at] = None
+                    tally.no_review[reason] += 1
+                    if tally.no_review[reason] <= _LINES_KEPT:
+                        tally.first_lines[reason].append(batch.lines[at])
                 tally.rows += len(batch)
+                tally.undecided += added[0].count(None) - len(no_review)
                 shown.update(len(batch))
-                yield [cells for _, cells, _ in batch]
-        if self.writer.guarded:
-            tally.remarks.append(
-                f"{self.writer.guarded:,} cells that a spreadsheet would take for formulas begin "
-                "with an added apostrophe; --verbatim leaves it out"
-            )
+                yield batch.extended(added)
+        tally.remarks += self.writer.remarks
 
 
 @dataclass(frozen=True)
@@ -103,6 +124,7 @@ class FileJob:
     file: str
     output: Path
     resume: bool = False
+    one_of_several: bool = False  # so a bad file is reported, and the others go on
 
 
 def score_file(job: FileJob) -> Tally:
@@ -114,9 +136,15 @@ def score_file(job: FileJob) -> Tally:
         and receipt.read_text() == _receipt(job)
     ):
         return Tally(job.file, kept=True)
-    with open_table(job.file, job.scorer.layout) as table:
-        scoring = Scoring(job.scorer, table, job.file)
-        scoring.writer.to_file(job.output, scoring)
+    model, layout = job.scorer.load()
+    try:
+        with open_table(job.file, layout) as table:
+            scoring = Scoring(job.scorer, model, layout, table)
+            scoring.writer.to_file(job.output, scoring)
+    except (DacomboError, OSError) as error:
+        if not job.one_of_several:
+            raise
+        return Tally(job.file, failure=str(error))
     if job.resume:
         with atomic_file(receipt) as draft:
             draft.write_text(_receipt(job))
@@ -128,4 +156,7 @@ def _receipt(job: FileJob) -> str:
     from dacombo.inference import checkpoint
 
     paths = Path(job.file), job.output, checkpoint.find(job.scorer.run) / checkpoint.MANIFEST
-    return ascii([job, *((path.stat().st_size, path.stat().st_mtime_ns) for path in paths)])
+    # What is said of the other files, or whether there are any, does not change this one's output.
+    own = replace(job.scorer.layout, files={job.file: job.scorer.layout.of(job.file)})
+    options = replace(job.scorer, layout=own), job.output
+    return ascii([*options, *((path.stat().st_size, path.stat().st_mtime_ns) for path in paths)])

@@ -14,6 +14,8 @@ class Task:
     target_tests: list[Reviews] = field(default_factory=list)
     transductive: bool = False  # the target's test texts are the pool's own
     reading: dict[str, Any] = field(default_factory=dict)  # see `Model.reading`
+    labelled: list[Reviews] = field(default_factory=list)  # target rows whose labels may be learnt
+    classes: list[str] = field(default_factory=list)  # sorted; empty leaves them to the sources
 
 
 class Data(Protocol):

@@ -1,10 +1,11 @@
 """Which of a table's columns hold the text, the headline and the label."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from dacombo.core.errors import DacomboError
+from dacombo.tables.layout import Layout
 
 # Names in lower case without separators. A later group counts only if no earlier one is there.
 _STAR_NAMES = (
@@ -18,72 +19,73 @@ _USUAL_NAMES = {
         "content comment comments reviews sentence message feedback tweet document commentaire "
         "kommentar",
     ),
-    "headline": (
-        "headline reviewheadline reviewtitle reviewstitle reviewsummary summary",
-        "title titre titel タイトル",
-    ),
-    "label": (
-        "label labels sentiment polarity ラベル",
-        _STAR_NAMES,
-        "class target y",
-    ),
+    "headline": ("headline reviewheadline reviewtitle reviewstitle reviewsummary summary",),
+    "label": ("label labels sentiment polarity ラベル", _STAR_NAMES, "class target y"),
 }
+_TEXT_NAMES = frozenset(" ".join(_USUAL_NAMES["text"]).split())
+# As often the product's name as the review's headline, so only the user can say.
+_TITLE_NAMES = ["title", "titre", "titel", "タイトル"]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What the user has said of their files."""
-
-    text_column: str | None = None
-    label_column: str | None = None
-    headline_column: str | None = None  # "" for none
-    encoding: str = "utf-8"
-
-    def names_text(self, cell: str) -> bool:
-        names = {*" ".join(_USUAL_NAMES["text"]).split(), _plain(self.text_column or "text")}
-        return len(cell) < 200 and _plain(cell) in names
-
-    def check_names(self, columns: Sequence[str], file: str) -> None:
-        """A named column must exist, if only in one of several files."""
-        named = {
-            "text": self.text_column,
-            "headline": self.headline_column,
-            "label": self.label_column,
-        }
-        for role, name in named.items():
-            if name and not _named(columns, name):
-                raise missing_column(role, columns, file, f"no column {name!r}")
+def names_text(cell: str, layout: Layout) -> bool:
+    named = layout.column("text")
+    if len(cell) > 200:
+        return cell == named
+    return _plain(cell) in _TEXT_NAMES or bool(named and _plain(cell) == _plain(named))
 
 
-def find_column(role: str, columns: Sequence[str], named: str | None, file: str) -> int | None:
+def is_usual_name(cell: str) -> bool:
+    return any(_plain(cell) in names.split() for role in _USUAL_NAMES.values() for names in role)
+
+
+def names_stars(column: str | None) -> bool:
+    return _plain(column or "") in _STAR_NAMES.split()
+
+
+def titles(columns: Sequence[str]) -> list[str]:
+    return [columns[index] for index in _among(columns, _TITLE_NAMES)]
+
+
+def find_column(role: str, columns: Sequence[str], layout: Layout, file: str) -> int | None:
     """The column named, else the one with a usual name, else None. Doubt is an error."""
+    named = layout.column(role)
     if named == "":
         return None
-    matches = _named(columns, named) if named else []
+    matches = columns_named(columns, named)
     for names in _USUAL_NAMES[role]:
         matches = matches or _among(columns, names.split())
     if len(matches) > 1:
-        rivals = " and ".join(repr(columns[index]) for index in matches)
+        rivals = " and ".join(repr(columns[index]) for index in matches[:5])
         raise missing_column(role, columns, file, f"{rivals}, and either could be the {role}")
     return matches[0] if matches else None
 
 
-def _named(columns: Sequence[str], name: str) -> list[int]:
+def check_names(named: dict[str, str], columns: Sequence[str], file: str) -> None:
+    for role, name in named.items():
+        if name and not columns_named(columns, name):
+            raise missing_column(role, columns, file, f"no column {name!r}")
+
+
+def columns_named(columns: Sequence[str], name: str | None) -> list[int]:
+    if not name:
+        return []
     exact = [index for index, column in enumerate(columns) if column == name]
     return exact or _among(columns, [_plain(name)])
 
 
 def missing_column(role: str, columns: Sequence[str], file: str, problem: str = "") -> DacomboError:
     listed = ", ".join(f"{name:.40}" for name in columns[:50])
+    advice = f"Name one with --{role}-column"
+    if {"data", "annotations"} <= set(columns):
+        advice = "From Label Studio, export JSON-MIN or CSV"
+    elif role == "text":
+        advice += (
+            "; if those are not names, delete a title, add a header, or give --header LINE|none"
+        )
     return DacomboError(
         f"{file} has {problem or f'no {role} column that dacombo recognises'}; "
-        f"its columns are: {listed}. Name one with --{role}-column, "
-        "or add a header line if it has none"
+        f"its columns are: {listed}. {advice}"
     )
-
-
-def names_stars(column: str | None) -> bool:
-    return _plain(column or "") in _STAR_NAMES.split()
 
 
 def _among(columns: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -91,4 +93,4 @@ def _among(columns: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold()) or name
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name

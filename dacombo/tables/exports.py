@@ -1,86 +1,80 @@
-"""A user's file -> reviews."""
+"""A user's file -> reviews, held whole."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from typing import Literal
 
 from dacombo.core.errors import DacomboError
-from dacombo.core.inputs import check_length
-from dacombo.tables.columns import Layout, find_column, missing_column
-from dacombo.tables.labels import clean
+from dacombo.core.inputs import MAX_TRAINING_CHARACTERS
+from dacombo.tables.columns import check_names, find_column, missing_column
+from dacombo.tables.decoding import check_unpacked_size
+from dacombo.tables.layout import Layout
 from dacombo.tables.readers import open_table
-from dacombo.tables.reviews import Reviews, with_headline
-from dacombo.tables.table import Table, as_text
+from dacombo.tables.reviews import Reviews
+from dacombo.tables.spelling import clean
+from dacombo.tables.table import Table, column_texts
+from dacombo.tables.texts import TextColumns
+from dacombo.tables.writers import unguarded
+
+MAX_HELD_ROWS = 10_000_000
+# "added": in the column that `suggest` adds, which comes after any that the file had.
+Labels = Literal["needed", "optional", "added"]
 
 
-@dataclass(frozen=True)
-class TextColumns:
-    file: str
-    text: int
-    headline: int | None
-
-    @classmethod
-    def of(cls, table: Table, layout: Layout, file: str) -> "TextColumns":
-        text, headline = (
-            find_column(role, table.columns, named, file)
-            for role, named in (("text", layout.text_column), ("headline", layout.headline_column))
-        )
-        if text is None:
-            raise missing_column("text", table.columns, file)
-        return cls(file, text, None if headline == text else headline)
-
-    def read(self, line: int, cells: list[Any]) -> str:
-        if isinstance(cells[self.text], dict | list | bytes):
-            kind = type(cells[self.text]).__name__
-            raise DacomboError(f"{self.file}, line {line}: the text column holds {kind}, not text")
-        text = as_text(cells[self.text])
-        if self.headline is not None:
-            text = with_headline(as_text(cells[self.headline]), text)
-        check_length(text, f"{self.file}, line {line},")
-        return text
-
-    def describe(self, table: Table) -> str:
-        headline = (
-            "" if self.headline is None else f", headline from {table.columns[self.headline]!r}"
-        )
-        return f"text from {table.columns[self.text]!r}{headline}"
-
-
-def read_reviews(file: str, layout: Layout, needs_labels: bool, alone: bool = True) -> Reviews:
+def read_reviews(file: str, layout: Layout, labels: Labels, alone: bool = True) -> Reviews:
     """Every row with a text. Labels are cleaned, but not yet classes.
 
     Unless it is read `alone`, the file may lack a named column and use a usual name instead.
     """
+    check_unpacked_size(file)
     with open_table(file, layout) as table:
         if alone:
-            layout.check_names(table.columns, file)
-        columns = TextColumns.of(table, layout, file)
-        reviews = Reviews(file, columns=table.columns, remarks=table.remarks)
-        try:
-            label = find_column("label", table.columns, layout.label_column, file)
-        except DacomboError as error:
-            if needs_labels:
-                raise
-            label = None
-            reviews.remarks.append(f"not scored: {error}")
-        if label is None and needs_labels:
-            raise missing_column("label", table.columns, file)
+            check_names(layout.named, table.columns, file)
+        columns = TextColumns(table, layout)
+        reviews = Reviews(
+            file, columns=table.columns, label_map=layout.of(file).label_map, remarks=table.remarks
+        )
+        label = _label_column(table, layout, labels)
         if label is not None:
             reviews.label_column = table.columns[label]
         if table.has_header:
             labelled = "" if label is None else f", label from {reviews.label_column!r}"
-            reviews.remarks.insert(0, columns.describe(table) + labelled)
-        for line, cells in table.rows:
-            # Judged by the text alone, so that the label column cannot change which rows are kept.
-            if table.has_header and cells[columns.text] == table.columns[columns.text]:
-                reviews.left_out["repeated header"].append(line)
-            else:
-                reviews.add(
-                    columns.read(line, cells),
-                    None if label is None else clean(as_text(cells[label])),
-                    line,
+            reviews.remarks.insert(0, columns.description + labelled)
+        rows = characters = 0
+        for batch, texts, no_review in columns:
+            rows, characters = rows + len(batch), characters + sum(map(len, texts))
+            if rows > MAX_HELD_ROWS or characters > MAX_TRAINING_CHARACTERS:
+                raise DacomboError(
+                    f"{file} passes the limit of {MAX_HELD_ROWS:,} rows or "
+                    f"{MAX_TRAINING_CHARACTERS:,} characters of text; use a sample of its rows"
                 )
+            written = [""] * len(batch) if label is None else column_texts(batch.columns[label])
+            cleaned = {cell: clean(cell[:200]) for cell in set(written)}
+            for at, reason in no_review.items():
+                reviews.left_out[reason].append(batch.lines[at])
+            kept = [at for at, text in enumerate(texts) if text]
+            reviews.texts += [texts[at] for at in kept]
+            reviews.labels += [cleaned[written[at]] for at in kept]
+            reviews.lines += [batch.lines[at] for at in kept]
+    if labels == "added":
+        reviews.texts = list(map(unguarded, reviews.texts))
     if "+" not in reviews.labels:  # a dash stands for no label, unless it is the opposite of plus
         reviews.labels = [None if label == "-" else label for label in reviews.labels]
     if not reviews.texts:
         raise DacomboError(f"{file} has no row with a text")
     return reviews
+
+
+def _label_column(table: Table, layout: Layout, labels: Labels) -> int | None:
+    added = [at for at, name in enumerate(table.columns) if re.fullmatch(r"label(_\d+)?", name)]
+    if labels == "added" and added:
+        return added[-1]
+    try:
+        label = find_column("label", table.columns, layout, table.name)
+    except DacomboError as error:
+        if labels != "optional":
+            raise
+        table.remarks.append(f"not scored: {error}")
+        return None
+    if label is None and labels != "optional":
+        raise missing_column("label", table.columns, table.name)
+    return label

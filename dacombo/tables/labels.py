@@ -1,184 +1,227 @@
-"""Labels as people write them -> classes."""
+"""Every file's labels -> the classes of one scheme."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 from dacombo.core.errors import DacomboError
-from dacombo.core.inputs import check_classes
-from dacombo.tables.columns import names_stars
 from dacombo.tables.reviews import Reviews
+from dacombo.tables.scales import STARS, Scale, are_stars, listed, refuse, sentiments
+from dacombo.tables.spelling import NEGATIVE, NEUTRAL, POSITIVE, clean, number
 
-NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
-_STARS = ["1", "2", "3", "4", "5"]
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
-_POLARITY = {
-    **dict.fromkeys(["negative", "neg", "bad", "false", "no", "0", "-1", "-"], NEGATIVE),
-    **dict.fromkeys(["positive", "pos", "good", "true", "yes", "1", "+"], POSITIVE),
-}
-_NUMBER = re.compile(
-    r"([-+]?\d{1,15}(?:[.,]\d+)?(?:e[-+]?\d\d?)?)\s*(?:stars?|/\s*5|out of 5(?: stars)?)?"
-)
+_SAY_SO = "say what the labels mean with --label-map, as in 0=negative 1=neutral 2=positive"
 
 
-def clean(label: str) -> str | None:
-    """One spelling for each label: 'Positive ' is 'positive', and '4.0 stars' is '4'."""
-    label = " ".join(label.casefold().replace("−", "-").split()).removeprefix("'")
-    if label in _MISSING:
-        return None
-    if re.fullmatch("★{1,5}☆*", label):
-        return str(label.count("★"))
-    number = _NUMBER.fullmatch(label)
-    return f"{float(number[1].replace(',', '.')):.15g}" if number else label
+def label_training(
+    sources: Sequence[Reviews], labelled: Sequence[Reviews] = (), wanted: int | None = None
+) -> tuple[list[str], list[Reviews], list[Reviews]]:
+    """The sorted classes, and both kinds of file with only the rows that have one.
 
-
-def looks_like_labels(cells: Sequence[str], any_word: bool) -> bool:
-    """Whether the opening cells of a column are labels, with no header above them."""
-    labels = [label for cell in cells if (label := clean(cell))]
-    if not labels or max(map(len, labels)) > 30:
-        return False
-    usual = all(label in _POLARITY or label in _STARS for label in labels)
-    if not any_word:
-        return usual and len(set(labels)) > 1
-    return usual or (labels.count(labels[0]) > 1 and len(set(labels)) * 2 <= len(labels))
-
-
-def label_sources(files: Sequence[Reviews], five_classes: bool = False) -> list[Reviews]:
-    """Keep the rows that have a class. Files that spell two polarities differently are unified."""
-    _refuse_mixed_scales(files)
-    has_neutral = any(NEUTRAL in file.labels for file in files)
-    meanings = [_meanings(file, five_classes, has_neutral) for file in files]
-    classes = [set(meaning.values()) for meaning in meanings]
-    if len(set().union(*classes)) > 2 and all(polarities := list(map(_polarities, classes))):
-        meanings = list(map(_composed, meanings, polarities))
-    elif not five_classes:
-        for file, own in zip(files, classes, strict=True):
-            if len(own) > 1 and own.isdisjoint(classes[0]):
-                raise DacomboError(
-                    f"{file.name} is labelled {_listed(own)}, but {files[0].name} "
-                    f"{_listed(classes[0])}; give the sources the same labels"
-                )
-    labelled = list(map(_keep_labelled, files, meanings))
-    if not five_classes:
-        _refuse_strays(labelled)
-    return labelled
+    `wanted` is 3 or 5 if the user asked for that many classes.
+    """
+    given, added = ([Scale.of(file) for file in files] for files in (sources, labelled))
+    if not given and wanted != 5 and all(scale.sentiments for scale in added):
+        neutral = wanted == 3 or any(map(_says_neutral, added))
+        classes = [NEGATIVE, *[NEUTRAL] * neutral, POSITIVE]
+        return classes, [], [_label_added(scale, classes) for scale in added]
+    if not given and not added:
+        raise DacomboError("--five-classes needs stars to learn from; give --source or --labelled")
+    kept = _label_together(given or added, wanted)
+    found = {label for file in kept for label in file.labels if label}
+    if wanted == 3 and found <= {NEGATIVE, POSITIVE}:
+        found |= {NEUTRAL} & {name for scale in added for name in scale.sentiments.values()}
+    if wanted == 3 and len(found) != 3:
+        raise DacomboError(f"--three-classes was given, but the labels give {listed(found)}")
+    if not given and len(found) == 1:
+        raise DacomboError(f"{labelled[0].name} is labelled only {listed(found)}; {_SAY_SO}")
+    classes = sorted(found)
+    if not given:
+        return classes, [], kept
+    return classes, kept, [_label_added(scale, classes) for scale in added]
 
 
 def label_for_scoring(file: Reviews, classes: Sequence[Any]) -> Reviews:
     """Keep the rows that have a class, spelt as `str` spells the model's classes."""
-    own = {clean(str(label)) or str(label): str(label) for label in classes}
-    found = _found(file)
-    meanings = _meanings(file, len(own) > 2 and own.keys() <= set(_STARS), NEUTRAL in own)
-    if set(meanings.values()) <= own.keys():
-        return _keep_labelled(file, _composed(meanings, own))
-    theirs = _polarities(set(meanings.values()))
-    ours = {polarity: own[label] for label, polarity in _polarities(set(own) - {NEUTRAL}).items()}
-    if theirs and len(ours) == 2:
-        return _keep_labelled(file, _composed(_composed(meanings, theirs), ours))
-    if len(found & own.keys()) > 1:
-        return _keep_labelled(file, own, "label unknown to the model")
+    scale = Scale.of(file)
+    return _keep(scale, _match(scale, classes))
+
+
+def label_for_evaluation(
+    file: Reviews, classes: Sequence[Any], three_classes: bool = False
+) -> tuple[Reviews, dict[Any, list[int]]]:
+    """The rows that have a class, and for each class the model's own that it stands for.
+
+    A file may have fewer classes than the model: two or three for its five, two for its three.
+    """
+    scale, names = Scale.of(file), list(_by_name(classes))
+    meanings = sentiments(names, are_stars(names))
+    if three_classes and NEUTRAL not in meanings.values():
+        raise DacomboError(f"--three-classes was given, but the model knows {listed(names)}")
+    neutral = three_classes or scale.is_stars or NEUTRAL in scale.sentiments.values()
+    groups = {
+        sentiment: [at for at, name in enumerate(names) if meanings.get(name) == sentiment]
+        for sentiment in [NEGATIVE, *[NEUTRAL] * neutral, POSITIVE]
+    }
+    groups = {sentiment: members for sentiment, members in groups.items() if members}
+    as_rated = are_stars(names) and scale.is_stars and not three_classes
+    if as_rated or not scale.sentiments or not 2 <= len(groups) < len(names):
+        return _keep(scale, _match(scale, classes)), {
+            label: [at] for at, label in enumerate(classes)
+        }
+    kept = _keep(scale, _match(scale, list(groups)))
+    kept.remarks.append(f"the model's {len(names)} classes are scored as {listed(groups)}")
+    return kept, groups
+
+
+def _label_together(scales: Sequence[Scale], wanted: int | None) -> list[Reviews]:
+    """Labels stay as they are spelt, unless they are stars or a sentiment is spelt in two ways."""
+    for scale in scales:
+        if not scale.names:
+            raise _no_labels(scale.file)
+        if wanted == 5 and scale.is_stars and (halves := scale.names - STARS):
+            labels = {label for label, name in scale.name_of.items() if name in halves}
+            refuse(scale.file, labels, "is not a whole number of stars; add it to --label-map")
+    names = {name for scale in scales for name in scale.names}
+    meant = {sentiment for scale in scales for sentiment in scale.sentiments.values()}
+    rated = [scale for scale in scales if scale.is_stars]
+    if wanted != 5 and all(scale.sentiments for scale in scales):
+        _check_beside_stars(scales, rated)
+        if rated or wanted == 3 or len(names) > len(meant):
+            neutral = wanted == 3 or any(map(_says_neutral, scales))
+            classes = [NEGATIVE, *[NEUTRAL] * neutral, POSITIVE]
+            return _without_strays([_keep(scale, _match(scale, classes)) for scale in scales])
+    if wanted != 5 and rated and any(map(_has_words, scales)):
+        # Stars beside words that go beyond the sentiments, such as "mixed".
+        neutral = wanted == 3 or NEUTRAL in names
+        scales = [_stars_as_words(scale, neutral) if scale.is_stars else scale for scale in scales]
+    elif wanted != 5 and rated:
+        raise _unlike(next(scale for scale in scales if not scale.sentiments), rated[0])
+    _check_one_scale(scales)
+    kept = [_keep(scale, {name: name for name in scale.names}) for scale in scales]
+    return kept if wanted == 5 else _without_strays(kept)
+
+
+def _check_one_scale(scales: Sequence[Scale]) -> None:
+    widest = max(scales, key=lambda scale: len(scale.names))
+    for scale in scales:
+        if _has_words(scale) != _has_words(widest):
+            alike = False
+        elif _has_words(scale):
+            alike = len(scale.names) == 1 or not scale.names.isdisjoint(widest.names)
+        else:
+            alike = (
+                len(widest.names) == 1  # a file for each class
+                or scale.is_stated
+                or (scale.is_stars and widest.is_stars)
+                or scale.is_spelt_as(widest.names)
+            )
+        if not alike and scale is not widest:
+            raise _unlike(scale, widest)
+
+
+def _check_beside_stars(scales: Sequence[Scale], rated: Sequence[Scale]) -> None:
+    """Where one file's stars are plain labels, another's 1 and 2 may be bad ratings too."""
+    for scale in scales:
+        for other in rated:
+            alike = scale.file.label_column == other.file.label_column
+            if alike and not scale.is_stars and scale.names == {"1", "2"}:
+                raise _unlike(scale, other)
+
+
+def _stars_as_words(scale: Scale, neutral: bool) -> Scale:
+    meant = {label: scale.sentiments[name] for label, name in scale.name_of.items()}
+    name_of = {label: name for label, name in meant.items() if neutral or name != NEUTRAL}
+    return replace(scale, name_of=name_of, is_stars=False)
+
+
+def _label_added(scale: Scale, classes: Sequence[str]) -> Reviews:
+    """These were typed for this very model, so they may lack a class, but not bring a new one."""
+    if scale.names <= set(classes) and not (scale.is_stars and not are_stars(classes)):
+        return _keep(scale, {name: name for name in scale.names})
+    if _has_words(scale) and not scale.sentiments:
+        known = {*classes, NEGATIVE, NEUTRAL, POSITIVE}
+        if unknown := {label for label, name in scale.name_of.items() if name not in known}:
+            refuse(scale.file, unknown, f"is none of {listed(classes)}; correct or blank it")
+    return _keep(scale, _match(scale, classes))
+
+
+def _match(scale: Scale, classes: Sequence[Any]) -> dict[str, str]:
+    """The class of each of a file's names: by spelling where that is safe, else by sentiment."""
+    known = _by_name(classes)
+    if scale.is_spelt_as(known):
+        return known
+    meanings = sentiments(known, are_stars(known))
+    class_of = {sentiment: known[name] for name, sentiment in meanings.items()}
+    if scale.sentiments and len(class_of) == len(known):
+        return {
+            name: class_of[meant] for name, meant in scale.sentiments.items() if meant in class_of
+        }
+    if scale.is_stars and {NEGATIVE, POSITIVE} <= known.keys():
+        return {name: known[meant] for name, meant in scale.sentiments.items() if meant in known}
+    if _has_words(scale) and len(scale.names & known.keys()) > 1:
+        return known
     raise DacomboError(
-        f"{file.name} is labelled {_listed(found)}, but the model knows {_listed(set(own))}"
+        f"{scale.file.name} is labelled {listed(scale.names)}, which may not mean the model's "
+        f"{listed(known)}; give each label its class with --label-map LABEL=CLASS"
     )
 
 
-def _keep_labelled(file: Reviews, classes: dict[str, str], otherwise: str = "3 stars") -> Reviews:
+def _keep(scale: Scale, class_of: dict[str, str]) -> Reviews:
+    file = scale.file
     kept = replace(file, texts=[], labels=[], lines=[], left_out=deepcopy(file.left_out))
+    classes = {label: class_of[name] for label, name in scale.name_of.items() if name in class_of}
+    unknown = "3 stars" if scale.is_stars else "label unknown to the model"
     for text, label, line in zip(file.texts, file.labels, file.lines, strict=True):
         if label in classes:
             kept.add(text, classes[label], line)
         else:
-            kept.left_out[otherwise if label else "no label"].append(line)
+            reason = unknown if label in scale.name_of else "by --label-map"
+            kept.left_out[reason if label else "no label"].append(line)
     if not kept.texts:
-        raise DacomboError(f"{file.name} has no row with both a text and a usable label")
-    counts, found = [], _found(file)
+        raise _no_labels(file)
+    counts = []
     for name, count in sorted(Counter(map(str, kept.labels)).items()):
-        written = {label for label in found if classes.get(label) == name}
-        counts.append(f"{count:,} {name}" + f" (from {_listed(written)})" * (written != {name}))
+        written = {label for label in classes if classes[label] == name}
+        counts.append(f"{count:,} {name}" + f" (from {listed(written)})" * (written != {name}))
     kept.remarks = [*file.remarks, f"labels: {'; '.join(counts)}"]
     return kept
 
 
-def _found(file: Reviews) -> set[str]:
-    return {label for label in file.labels if label}
-
-
-def _composed(first: dict[str, str], then: dict[str, str]) -> dict[str, str]:
-    return {label: then[meaning] for label, meaning in first.items()}
-
-
-def _stars(file: Reviews) -> dict[str, float]:
-    """Each label's value, if the file holds ratings."""
-    found = _found(file)
-    stars = {label: float(label) for label in found if re.fullmatch(r"[1-4](\.\d+)?|5", label)}
-    odd = found - stars.keys()
-    if names_stars(file.label_column):
-        if not stars or (odd and found <= _POLARITY.keys()):
-            return {}
-    elif max(stars.values(), default=0) < 4 or any(map(_NUMBER.fullmatch, odd)):
-        return {}
-    if odd:
-        _refuse(
-            file,
-            odd,
-            "is not from 1 to 5; correct or blank it. A column named 'label' may hold any numbers",
-        )
-    return stars
-
-
-def _meanings(file: Reviews, five_classes: bool, has_neutral: bool) -> dict[str, str]:
-    check_classes(found := _found(file), f"the label column of {file.name}")
-    stars = _stars(file)
-    if five_classes and (halves := stars.keys() - set(_STARS)):
-        _refuse(file, halves, "is not a whole number of stars")
-    if not stars or five_classes:
-        return {label: label for label in found}
-    meanings = {
-        label: POSITIVE if value >= 4 else NEGATIVE if value <= 2 else NEUTRAL
-        for label, value in stars.items()
-    }
-    return {label: meant for label, meant in meanings.items() if has_neutral or meant != NEUTRAL}
-
-
-def _polarities(labels: set[str]) -> dict[str, str]:
-    """What each label means, if all of them are negative or positive."""
-    if labels in ({"1", "2"}, {"2"}):  # as in fastText's sentiment files
-        return {label: POSITIVE if label == "2" else NEGATIVE for label in labels}
-    if not labels <= _POLARITY.keys() or {"-1", "0"} <= labels:
-        return {}
-    return {label: _POLARITY[label] for label in labels}
-
-
-def _refuse_mixed_scales(files: Sequence[Reviews]) -> None:
-    """Beside a file of stars, a 1 or a 2 may be a bad rating or the name of a class."""
-    rated = [file for file in files if _stars(file)]
-    for file in files:
-        found = _found(file)
-        as_in_fasttext = found == {"1", "2"} and all(names_stars(of.label_column) for of in rated)
-        if rated and found and found <= set(_STARS) and not _stars(file) and not as_in_fasttext:
-            raise DacomboError(
-                f"{rated[0].name} holds stars, and the labels of {file.name} ({_listed(found)}) "
-                "may or may not; name its column 'rating' if they do, and else use words"
-            )
-
-
-def _refuse_strays(files: Sequence[Reviews]) -> None:
+def _without_strays(files: list[Reviews]) -> list[Reviews]:
     """A label that stands once among many rows is a slip, which would become a class."""
-    counts = Counter(label for file in files for label in file.labels)
+    counts = Counter(label for file in files for label in file.labels if label)
     if len(counts) > 2 and counts.total() >= 4 * len(counts):
         for file in files:
-            if strays := {label for label in _found(file) if counts[label] == 1}:
-                _refuse(file, strays, "stands in no other row; correct or blank it")
+            if strays := {label for label in file.labels if label and counts[label] == 1}:
+                refuse(file, strays, "stands in no other row; correct it, or use --label-map")
+    return files
 
 
-def _refuse(file: Reviews, labels: set[str], problem: str) -> NoReturn:
-    rows = zip(file.lines, file.labels, strict=True)
-    line, label = next(row for row in rows if row[1] in labels)
-    raise DacomboError(f"{file.name}, line {line}: the label {label!r:.40} {problem}")
+def _by_name(classes: Sequence[Any]) -> dict[str, str]:
+    names = [clean(str(label)) or str(label) for label in classes]
+    if len(set(names)) < len(names):
+        raise DacomboError(
+            f"the model's classes {listed(map(str, classes))} differ only in spelling"
+        )
+    return dict(zip(names, map(str, classes), strict=True))
 
 
-def _listed(labels: set[Any]) -> str:
-    return ", ".join(f"{label:.20}" for label in sorted(labels)[:8])
+def _says_neutral(scale: Scale) -> bool:
+    return not scale.is_stars and NEUTRAL in scale.sentiments.values()
+
+
+def _has_words(scale: Scale) -> bool:
+    return any(number(name) is None for name in scale.names)
+
+
+def _unlike(scale: Scale, other: Scale) -> DacomboError:
+    return DacomboError(
+        f"{scale.file.name} is labelled {listed(scale.names)}, but {other.file.name} "
+        f"{listed(other.names)}; give the sources the same labels, or {_SAY_SO}"
+    )
+
+
+def _no_labels(file: Reviews) -> DacomboError:
+    return DacomboError(f"{file.name} has no row with both a text and a usable label")

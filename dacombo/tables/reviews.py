@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from dacombo.core.inputs import identity
+from dacombo.tables.spelling import LabelMap
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Reviews:
     lines: list[int] = field(default_factory=list)  # where each text starts in its file
     columns: list[str] = field(default_factory=list)
     label_column: str | None = None
+    label_map: LabelMap = field(default_factory=LabelMap)
     left_out: dict[str, list[int]] = field(default_factory=partial(defaultdict, list))
     remarks: list[str] = field(default_factory=list)
 
@@ -59,8 +61,6 @@ def labels_of(files: list[Reviews]) -> list[str | None]:
 
 def with_headline(headline: str, body: str) -> str:
     """The headline, if there is one, on a first line, and the body on one more."""
-    return "\n".join(part for part in (_one_line(headline), _one_line(body)) if part)
-
-
-def _one_line(text: str) -> str:
-    return text.replace("\r", " ").replace("\n", " ").strip()
+    headline = headline.replace("\r", " ").replace("\n", " ").strip()
+    body = body.replace("\r", " ").replace("\n", " ").strip()
+    return f"{headline}\n{body}" if headline and body else headline or body

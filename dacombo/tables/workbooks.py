@@ -1,74 +1,110 @@
 """Reading xlsx."""
 
 import re
-import zlib
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 from dacombo.core.errors import DacomboError, import_extra
-from dacombo.tables.columns import Layout
-from dacombo.tables.headers import OPENING_LINES, find_sheet_header
-from dacombo.tables.table import Row, Table, as_text, is_blank, title_remarks
+from dacombo.tables import headers
+from dacombo.tables.layout import Layout
+from dacombo.tables.table import MAX_UNPACKED_BYTES, Row, Table, as_text, batched, is_blank
 
 # The format spells what XML cannot hold like this: _x000D_
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")
+_OPENING_ROWS = 100
 
 
 def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
-    with _reading(name):
-        workbook = import_extra("openpyxl", "xlsx").load_workbook(
-            name, read_only=True, data_only=True
-        )
-    stack.callback(workbook.close)
-    headed, unheaded = [], []
-    for sheet in workbook.worksheets:
-        rest = _values(sheet, name)
-        opening = list(islice(rest, OPENING_LINES))
-        header = find_sheet_header([list(map(as_text, cells)) for cells in opening], layout)
-        if header is not None:
-            headed.append((sheet.title, header, opening, rest))
-        elif filled := [index for index, cells in enumerate(opening) if not is_blank(cells)]:
-            unheaded.append((sheet.title, filled[0], opening, rest))
-    if len(headed) > 1:
-        titles = ", ".join(found[0] for found in headed)
-        raise DacomboError(
-            f"{name} has reviews on several sheets ({titles}); save each as its own file"
-        )
-    if not (sheets := headed + unheaded):
+    options = layout.of(name)
+    with _reading(name), ZipFile(name) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise DacomboError(
+                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes; "
+                "save it as .csv"
+            )
+    sheets = {sheet.title: sheet for sheet in _open(name, stack, saved_values=False).worksheets}
+    if options.sheet not in (None, *sheets):
+        raise DacomboError(f"{name} has no sheet {options.sheet!r}, only {', '.join(sheets)}")
+    openings = {
+        title: opening
+        for title, sheet in sheets.items()
+        if options.sheet in (None, title) and (opening := _opening(sheet, name))
+    }
+    named = {title: headers.named_header(rows, layout, True) for title, rows in openings.items()}
+    titles = [title for title in openings if named[title]] or list(openings)
+    if not titles:
         raise DacomboError(f"{name} is empty")
-    title, header, opening, rest = sheets[0]
-    width = max(map(len, opening))
+    if len(titles) > 1:
+        raise DacomboError(
+            f"{name} may have reviews on several sheets ({', '.join(titles)}); "
+            "name one with --sheet"
+        )
+    (title,) = titles
+    if options.header is None:
+        header = named[title] or headers.unnamed_header(openings[title], layout, name)
+    else:
+        header = headers.stated_header(openings[title], options.header, name)
+    width = len(header.columns)
 
     def rows() -> Iterator[Row]:
-        for number, cells in enumerate(chain(opening[header + 1 :], rest), header + 2):
+        for number, cells in islice(_values(sheets[title], name, stack), header.end, None):
             if not is_blank(cells[width:]):
-                raise DacomboError(
-                    f"{name}, row {number}: a value stands in a column with no header"
-                )
+                raise DacomboError(f"{name}, row {number}: a value stands right of the header")
             if width == 1 or not is_blank(cells):
-                yield number, (cells + [None] * width)[:width]
+                yield number, cells[:width] + [None] * (width - len(cells))
 
-    columns = [as_text(cell) for cell in (opening[header] + [None] * width)[:width]]
-    remarks = title_remarks(header) + [f"only the sheet {title!r} was read"] * (len(sheets) > 1)
-    return Table(columns, rows(), remarks=remarks)
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (BadZipFile, KeyError, SyntaxError, zlib.error) as error:
-        raise DacomboError(f"{name} is not a readable xlsx workbook: {error}") from error
+    remarks = header.remarks + [f"only the sheet {title!r} was read"] * (len(openings) > 1)
+    return Table(name, header.columns, batched(rows()), header.start > 0, remarks)
 
 
-def _values(sheet: Any, name: str) -> Iterator[list[Any]]:
+def _open(name: str, stack: ExitStack, saved_values: bool) -> Any:
+    openpyxl = import_extra("openpyxl", "xlsx")
+    with _reading(name), warnings.catch_warnings(action="ignore"):  # of styles, which we ignore
+        workbook = openpyxl.load_workbook(name, read_only=True, data_only=saved_values)
+    stack.callback(workbook.close)
+    return workbook
+
+
+def _opening(sheet: Any, name: str) -> list[Row]:
+    """The first rows as text, all of one width. Nothing if they are blank."""
+    with _reading(name):
+        rows = [
+            headers.trimmed([as_text(_value(cell)) for cell in row])
+            for row in islice(_cells(sheet, name), _OPENING_ROWS)
+        ]
+    width = max(map(len, rows), default=0)
+    return [(at, row + [""] * (width - len(row))) for at, row in enumerate(rows, 1) if width]
+
+
+def _values(sheet: Any, name: str, stack: ExitStack) -> Iterator[Row]:
+    """A formula gives the value that was saved with it, which takes a second reader."""
+
+    def saved_rows() -> Iterator[tuple[int, Any]]:
+        yield from enumerate(_cells(_open(name, stack, saved_values=True)[sheet.title], name), 1)
+
+    saved = saved_rows()
+    for number, row in enumerate(_cells(sheet, name), 1):
+        if formulas := [at for at, cell in enumerate(row) if cell.data_type == "f"]:
+            row = next(cells for at, cells in saved if at == number)
+            for cell in (row[at] for at in formulas):
+                if cell.value is None and cell.data_type == "n":  # an empty result is a string
+                    raise DacomboError(
+                        f"{name}, cell {cell.coordinate}: a formula has no saved value; "
+                        "open the workbook in a spreadsheet and save it"
+                    )
+        with _reading(name):
+            values = [_value(cell) for cell in row]
+        yield number, values
+
+
+def _cells(sheet: Any, name: str) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs record too small a size
     with _reading(name):
-        for row in sheet.iter_rows():
-            yield [_value(cell) for cell in row]
+        yield from sheet.iter_rows()
 
 
 def _value(cell: Any) -> Any:
@@ -77,3 +113,16 @@ def _value(cell: Any) -> Any:
     if isinstance(cell.value, str):
         return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell.value)
     return cell.value
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (DacomboError, PermissionError):
+        raise
+    except Exception as error:  # openpyxl raises nearly every kind on a damaged part
+        raise DacomboError(
+            f"{name} is not a readable xlsx workbook ({error}); "
+            "open it in a spreadsheet and save it again, or as .csv"
+        ) from error

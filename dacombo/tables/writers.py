@@ -1,178 +1,176 @@
-"""Writing rows in the format that a file's name asks for, so that text stays text."""
+"""Writing a table, with added columns, in the format that a file's name asks for."""
 
 import gzip
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from dacombo.core.errors import DacomboError, import_extra
+from dacombo.core.errors import DacomboError
 from dacombo.core.files import atomic_file
+from dacombo.tables.parquet import ArrowColumn, import_pyarrow
 from dacombo.tables.readers import JSON_SUFFIXES, suffix_of
-from dacombo.tables.table import TypedNumber, as_text
+from dacombo.tables.table import Batch, Table, as_json, as_text, column_texts
+from dacombo.tables.workbook_writer import write_workbook
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
-Batches = Iterable[list[list[Any]]]
 # A signed number, a phone number or a lone dash computes nothing; anything else after = + - @ may.
 _FORMULA = re.compile(r"\s*(?:=|[-+@](?!(?:[\d\s.,%]*|[\d.]+[eE][-+]?\d+|-*)\Z))")
-_XLSX_ROWS, _XLSX_CELL_CHARACTERS = 1_048_576, 32_767
-_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_GUARD = re.compile(f"^'(?={_FORMULA.pattern})", re.MULTILINE)
 
 
-@dataclass
 class Writer:
-    columns: list[str]
-    delimiter: str | None = None  # the input's, kept where the output's name allows
-    schema: Any = None  # the input's Parquet types
-    verbatim: bool = False
-    guarded: int = 0  # cells that got an apostrophe
+    """Each batch holds the table's own columns, and then the `added` ones.
 
-    def to_file(self, path: Path, batches: Batches) -> None:
+    Those are given as name -> str, float, int or bool, and any of their values may be None.
+    """
+
+    def __init__(self, table: Table, added: Mapping[str, type], verbatim: bool = False) -> None:
+        self.table, self.verbatim, self._types = table, verbatim, list(added.values())
+        self.added_names = unused_names(added, table.columns)
+        self.columns = table.columns + self.added_names
+        self.guarded = 0  # cells that got an apostrophe
+
+    def to_file(self, path: Path, batches: Iterable[Batch]) -> None:
+        check_output_name(path)
         suffix = suffix_of(path.name)
         with atomic_file(path) as draft:
             if suffix == ".parquet":
                 self._parquet(draft, batches)
             elif suffix == ".xlsx":
-                self._workbook(draft, batches)
+                write_workbook(draft, self.columns, batches)
             else:
                 opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-                with opener(
-                    draft, "wt", encoding="utf-8", errors="backslashreplace", newline=""
-                ) as file:
-                    if suffix in JSON_SUFFIXES:
-                        self._json_lines(file, batches)
-                    else:
-                        kept = self.delimiter if self.delimiter in (",", ";", "|") else ","
-                        self.delimited(file.write, "\t" if suffix == ".tsv" else kept, batches)
+                with opener(draft, "wb") as file:
+                    for lines in self._text(suffix, batches):
+                        # Line by line, as one emoji would widen and slow the whole batch.
+                        file.write(
+                            b"".join([line.encode(errors="backslashreplace") for line in lines])
+                        )
 
-    def delimited(self, write: Callable[[str], object], delimiter: str, batches: Batches) -> None:
-        """Not the csv module: it copies a character at a time, at a third of predicting's cost."""
+    def delimited(self, delimiter: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
+        """Lines with their ends. The header waits for the first rows, which may yet be refused."""
+        header = [delimiter.join(self._fields(self.columns, delimiter)) + "\n"]
+        for batch in batches:
+            *fields, last = (self._fields(column, delimiter) for column in batch.columns)
+            ended = [field + "\n" for field in last]
+            yield header + list(map(delimiter.join, zip(*fields, ended, strict=True)))
+            header = []
+        yield header
 
-        def field(value: Any) -> str:
-            text = value if type(value) is str else _flat(value)
-            if not self.verbatim and _FORMULA.match(text):
+    @property
+    def remarks(self) -> list[str]:
+        return [
+            f"{self.guarded:,} cells that a spreadsheet would take for formulas begin "
+            "with an added apostrophe; --verbatim leaves it out"
+        ] * bool(self.guarded)
+
+    def _text(self, suffix: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
+        if suffix == ".json":
+            before = "\n"
+            yield ["["]
+            for records in filter(None, self._json(batches)):
+                yield [before, ",\n".join(records)]
+                before = ",\n"
+            yield ["\n]\n"]
+        elif suffix in JSON_SUFFIXES:
+            yield from ([record + "\n" for record in records] for records in self._json(batches))
+        else:
+            yield ["\ufeff"] * self.table.byte_order_mark  # without it, Excel garbles UTF-8
+            kept = self.table.delimiter if self.table.delimiter in (";", "|") else None
+            yield from self.delimited("\t" if suffix == ".tsv" else kept or ",", batches)
+
+    def _fields(self, values: Sequence[Any], delimiter: str) -> Sequence[str]:
+        """A column at a time, as most need no guard or quote at all."""
+        texts = column_texts(values)
+        firsts = "".join({text[:1] for text in texts})
+        if not self.verbatim and re.search(r"[-+=@\s]", firsts):
+            for at in [at for at, found in enumerate(map(_FORMULA.match, texts)) if found]:
+                texts[at] = "'" + texts[at]
                 self.guarded += 1
-                text = "'" + text
-            # Other separators are quoted too, as a spreadsheet may split at its locale's.
-            if (
-                "," in text
-                or '"' in text
-                or "\n" in text
-                or "\r" in text
-                or "\t" in text
-                or ";" in text
-                or delimiter in text
-            ):
-                return '"' + text.replace('"', '""') + '"'
-            return text
+        # Other separators are quoted too, as a spreadsheet may split at its locale's.
+        marks = ',"\n\r\t;' + delimiter
+        if not any(mark in sample for sample in _lazily_joined(texts) for mark in marks):
+            return texts
+        return [
+            '"' + text.replace('"', '""') + '"'
+            if '"' in text
+            else f'"{text}"'
+            if "," in text
+            or "\n" in text
+            or "\r" in text
+            or "\t" in text
+            or ";" in text
+            or delimiter in text
+            else text
+            for text in texts
+        ]
 
-        write(delimiter.join(map(field, self.columns)) + "\n")
-        for rows in batches:
-            write("".join([delimiter.join(map(field, row)) + "\n" for row in rows]))
+    def _json(self, batches: Iterable[Batch]) -> Iterator[list[str]]:
+        keys = [as_json(name) + ": " for name in unused_names(self.columns, [])]
+        for batch in batches:
+            members = (
+                [key + as_json(value) for value in column]
+                for key, column in zip(keys, batch.columns, strict=True)
+            )
+            records = ["{" + ", ".join(row) + "}" for row in zip(*members, strict=True)]
+            for end in "\x85\u2028\u2029":  # some readers end a line at these
+                escaped = f"\\u{ord(end):04x}"
+                records = [record.replace(end, escaped) for record in records]
+            yield records
 
-    def _json_lines(self, file: IO[str], batches: Batches) -> None:
-        encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-        keys = [encode(name) for name in self._distinct_columns()]
-
-        def member(key: str, value: Any) -> str:
-            return f"{key}: {value.written if isinstance(value, TypedNumber) else encode(value)}"
-
-        for rows in batches:
-            lines = "".join("{" + ", ".join(map(member, keys, row)) + "}\n" for row in rows)
-            for separator in "\x85\u2028\u2029":  # some readers end a line at these
-                lines = lines.replace(separator, f"\\u{ord(separator):04x}")
-            file.write(lines)
-
-    def _parquet(self, path: Path, batches: Batches) -> None:
-        import pyarrow
-        import pyarrow.parquet
-
+    def _parquet(self, path: Path, batches: Iterable[Batch]) -> None:
+        pyarrow = import_pyarrow()
+        text = pyarrow.string()
+        arrow = {str: text, float: pyarrow.float64(), int: pyarrow.int64(), bool: pyarrow.bool_()}
         # Only Parquet says what type a column has throughout, so any other input's become text.
-        names = self._distinct_columns()
-        types = self.schema.types if self.schema else [pyarrow.string()] * (len(names) - 2)
-        schema = pyarrow.schema(
-            zip(names, [*types, pyarrow.string(), pyarrow.float64()], strict=True)
-        )
+        own = self.table.schema.types if self.table.schema else [text] * len(self.table.columns)
+        types = [*own, *(arrow[kind] for kind in self._types)]
+        schema = pyarrow.schema(zip(unused_names(self.columns, []), types, strict=True))
+
+        def array(values: Sequence[Any], kind: Any) -> Any:
+            if isinstance(values, ArrowColumn):
+                return values.array
+            return pyarrow.array(list(map(_encodable, values)) if kind == text else values, kind)
+
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-            for rows in filter(None, batches):
-                columns = [
-                    [None if value is None else _encodable(value) for value in values]
-                    if kind == pyarrow.string()
-                    else values
-                    for values, kind in zip(zip(*rows, strict=True), schema.types, strict=True)
-                ]
-                writer.write_table(pyarrow.table(columns, schema=schema))
-
-    def _workbook(self, path: Path, batches: Batches) -> None:
-        openpyxl = import_extra("openpyxl", "xlsx")
-        workbook = openpyxl.Workbook(write_only=True)
-        sheet = workbook.create_sheet()
-
-        def cell(value: Any) -> Any:
-            too_precise = type(value) is int and abs(value) >= 10**15
-            if not (
-                too_precise
-                or isinstance(value, str | dict | list | bytes)
-                or getattr(value, "tzinfo", None)
-            ):
-                return value
-            text = _XLSX_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", _flat(value))
-            if len(text) > _XLSX_CELL_CHARACTERS:
-                raise DacomboError(
-                    f"a cell holds {_XLSX_CELL_CHARACTERS:,} characters at most; write .csv instead"
-                )
-            written = openpyxl.cell.WriteOnlyCell(sheet, text)
-            written.data_type = "s"  # never a formula
-            return written
-
-        def every_row() -> Iterator[list[Any]]:
-            yield self.columns
-            for rows in batches:
-                yield from rows
-
-        try:
-            for number, row in enumerate(every_row(), 1):
-                if number > _XLSX_ROWS:
-                    raise DacomboError(
-                        f"a sheet holds {_XLSX_ROWS:,} rows at most; write .csv instead"
-                    )
-                sheet.append([cell(value) for value in row])
-        except BaseException:
-            with suppress(OSError):
-                sheet.close()
-            raise
-        workbook.save(path)
-
-    def _distinct_columns(self) -> list[str]:
-        names: list[str] = []
-        for name in self.columns:
-            names.append(unused_name(name, names))
-        return names
+            for batch in batches:
+                arrays = list(map(array, batch.columns, types))
+                writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 
 
 def check_output_name(path: Path) -> None:
-    name = path.name.lower()
-    if name.endswith((".xls", ".xlsm", ".ods", ".zip", ".parquet.gz", ".xlsx.gz")):
+    """A name that says no format, such as a device's or .txt, gets CSV."""
+    suffix = suffix_of(path.name)
+    packed_twice = path.suffix.lower() == ".gz" and suffix in (".parquet", ".xlsx")
+    if suffix not in (*OUTPUT_SUFFIXES, ".txt", "") or packed_twice:
         raise DacomboError(f"cannot write {path.name}; choose from {', '.join(OUTPUT_SUFFIXES)}")
 
 
-def unused_name(name: str, taken: list[str]) -> str:
-    candidate, number = name, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate
+def unused_names(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Each name, or the first of name_2, name_3 and so on that is free."""
+    used, last_number, found = set(taken), dict[str, int](), []
+    for name in names:
+        candidate = name
+        while candidate in used:
+            last_number[name] = last_number.get(name, 1) + 1
+            candidate = f"{name}_{last_number[name]}"
+        used.add(candidate)
+        found.append(candidate)
+    return found
 
 
-def _encodable(value: Any) -> str:
+def unguarded(text: str) -> str:
+    """Without the apostrophe that a CSV of ours has before a headline or text like a formula."""
+    return _GUARD.sub("", text)
+
+
+def _lazily_joined(texts: Sequence[str]) -> Iterator[str]:
+    """A few texts, and then all: a column of reviews shows a comma before it is copied."""
+    yield "".join(texts[:20])
+    yield "".join(texts)
+
+
+def _encodable(value: Any) -> str | None:
     """Half an emoji, as a cut-off JSON export has, is spelt out."""
-    return _flat(value).encode(errors="backslashreplace").decode()
-
-
-def _flat(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return as_text(value)
+    return None if value is None else as_text(value).encode(errors="backslashreplace").decode()
