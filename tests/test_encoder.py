@@ -1,20 +1,27 @@
+import hashlib
 import json
+import os
 import re
 import shutil
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import contents, metrics_of, sample
+from helpers import contents, metrics_of, python, sample
 
 import dacombo
+from dacombo.inference import checkpoint
 from dacombo.pretrained import int8
 from dacombo.pretrained.cache import VectorCache
-from dacombo.pretrained.encoder import SentenceEncoder
+from dacombo.pretrained.encoder import SentenceEncoder, fastest_precision
+from dacombo.views import encoder as view
 
+COMMIT = "c0ffee" * 6 + "0123"
 CPU = torch.device("cpu")
 TEXTS = [" ".join(text.split()) for text in sample("dvd")[0][:30]]
 
@@ -50,11 +57,46 @@ def encoder(tmp_path_factory):
 def encoded(monkeypatch, tmp_path):
     """The texts that reach the model, with an empty cache."""
     monkeypatch.setenv("DACOMBO_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("dacombo.pretrained.encoder._PROBES", ())
+    view._open.cache_clear()
     texts, encode = [], SentenceEncoder.encode
     monkeypatch.setattr(
         SentenceEncoder, "encode", lambda self, batch: texts.extend(batch) or encode(self, batch)
     )
     return texts
+
+
+@pytest.fixture
+def on_hub(encoder, monkeypatch):
+    """The encoder as the hub's cache holds it, under the name acme/tiny."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("hub").absolute()))
+    repository = Path("hub/models--acme--tiny")
+    (repository / "refs").mkdir(parents=True)
+    (repository / "refs/main").write_text(COMMIT)
+    return shutil.copytree(encoder, repository / "snapshots" / COMMIT)
+
+
+def notes_of(folder):
+    return json.loads(Path(folder, "checkpoint.json").read_text())["sections"]["views"]["encoder"]
+
+
+def as_format_1(folder, **notes):
+    manifest = json.loads(Path(folder, "checkpoint.json").read_text())
+    sections = manifest["sections"]
+    kept = {key: sections["views"]["encoder"][key] for key in ("model", "revision")}
+    sections["views"]["encoder"] = kept | notes
+    manifest["sha256"] = checkpoint._checksum(
+        sections, Path(folder, "tensors.safetensors").read_bytes()
+    )
+    Path(folder, "checkpoint.json").write_text(json.dumps(manifest))
+
+
+def vectors(model):
+    return model.embed(TEXTS[:5])["encoder"]
+
+
+def reopened(**options):
+    return vectors(dacombo.load("saved", "cpu", **options))
 
 
 def fit(encoder, **settings):
@@ -132,6 +174,164 @@ def test_the_checkpoint_pins_its_encoder(encoder):
     Path("moved/config.json").write_text("{}")
     with pytest.raises(dacombo.DacomboError, match="not the one"):
         dacombo.load("saved", encoder="moved")
+
+
+@pytest.mark.parametrize("format_1", [False, True])
+def test_a_moved_folder_keeps_its_prompt(encoder, format_1):
+    shutil.copytree(encoder, "e5-small")
+    Path("e5-small/onnx").mkdir()
+    Path("e5-small/onnx/config.json").write_text("{}")
+    model = fit("e5-small")
+    model.save("saved")
+    trained = vectors(model)
+    assert notes_of("saved")["prompt"] == "query: "
+    if format_1:
+        digest = hashlib.sha256()
+        for path in sorted(path for path in Path("e5-small").rglob("*.*")):
+            digest.update(path.relative_to("e5-small").as_posix().encode())
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+        as_format_1("saved", revision=f"sha256:{digest.hexdigest()}")
+    Path("e5-small").rename("moved")
+    dacombo.load("saved", "cpu", encoder="moved").save("saved")
+    assert torch.equal(reopened(), trained)
+
+
+def test_a_copy_stands_for_a_hub_model_and_the_other_way(on_hub):
+    model = fit("acme/tiny")
+    model.save("saved")
+    assert notes_of("saved")["revision"] == COMMIT
+    copy = Path(shutil.copytree(on_hub, "copy"))
+    for extra in ("README.md", "pytorch_model.bin", "onnx/config.json", ".git/x.json"):
+        (copy / extra).parent.mkdir(exist_ok=True)
+        (copy / extra).write_text("not part of the model")
+    assert torch.equal(reopened(encoder="copy"), vectors(model))
+    (copy / "chat_template.jinja").write_text("{{ messages }}")
+    with pytest.raises(dacombo.DacomboError, match=f"not the one.*--revision {COMMIT}"):
+        reopened(encoder="copy")
+    fit(on_hub).save("saved")
+    assert torch.equal(reopened(encoder="acme/tiny"), vectors(model))
+
+
+def test_format_1_accepts_a_download_of_its_commit(on_hub):
+    from huggingface_hub._local_folder import write_download_metadata
+
+    model = fit("acme/tiny")
+    model.save("saved")
+    as_format_1("saved")
+    copy = Path(shutil.copytree(on_hub, "copy"))
+    write_download_metadata(copy, "model.safetensors", COMMIT, "etag")
+    for place in (None, on_hub, copy):
+        assert torch.equal(reopened(encoder=place), vectors(model))
+    write_download_metadata(copy, "model.safetensors", "0" * 40, "etag")
+    with pytest.raises(dacombo.DacomboError, match="not the one"):
+        reopened(encoder=copy)
+
+
+def test_every_modules_weights_are_pinned_and_none_is_a_pickle(encoder):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense
+
+    model = SentenceTransformer(str(encoder), device="cpu").append(Dense(32, 8))
+    model.save("dense", create_model_card=False)
+    Path("dense/2_Dense").rename("linked")
+    Path("dense/2_Dense").symlink_to("../linked")
+    fit("dense").save("saved")
+    Dense(32, 8).save("linked")
+    with pytest.raises(dacombo.DacomboError, match="not the one"):
+        reopened()
+    Path("linked/model.safetensors").unlink()
+    Dense(32, 8).save("linked", safe_serialization=False)
+    with pytest.raises(dacombo.DacomboError, match=r"2_Dense.pytorch_model\.bin holds pickled"):
+        fit("dense")
+
+
+@pytest.mark.skipif(not int8.is_supported(), reason="not x86")
+@pytest.mark.parametrize("fault", [lambda rows: rows.flip(-1) * 1e3, torch.log, torch.Tensor.item])
+def test_an_encoder_that_int8_spoils_runs_in_float32(encoder, monkeypatch, fault):
+    forward = int8.Int8Linear.forward
+    with monkeypatch.context() as patch:
+        patch.setattr(int8.Int8Linear, "forward", lambda self, rows: fault(forward(self, rows)))
+        fit(shutil.copytree(encoder, "mine")).save("saved")
+    assert notes_of("saved")["precision"] == "float32"
+    assert torch.equal(reopened(), vectors(fit(encoder, encoder_precision="float32")))
+    assert SentenceEncoder(encoder, CPU, 256).precision == "int8"
+
+
+def test_only_native_precisions_count(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    assert fastest_precision(CPU) == "float32"
+    gpus = [(7, 5), (8, 0)]
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: gpus[device.index])
+    found = [fastest_precision(torch.device("cuda", index)) for index in (0, 1)]
+    assert found == ["float32", "bfloat16"]
+
+
+def test_a_truncated_model_gives_the_librarys_vectors(encoder):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(str(encoder), device="cpu", truncate_dim=8)
+    model.save("short", create_model_card=False)
+    ours = SentenceEncoder(Path("short"), CPU, 256, "float32").encode(TEXTS)
+    theirs = model.encode(TEXTS, prompt_name="query", normalize_embeddings=True)
+    np.testing.assert_allclose([ours[text] for text in TEXTS], theirs, atol=1e-5)
+    assert vectors(fit("short")).shape == (5, 8)
+
+
+@pytest.mark.parametrize(("least", "answer"), [(100_000, "no"), (100, "yes")])
+def test_a_large_vocabulary_counts_as_multilingual(encoder, monkeypatch, least, answer):
+    monkeypatch.setattr(view, "_MULTILINGUAL_TOKENS", least)
+    fit(encoder).save("saved")
+    assert notes_of("saved")["multilingual"] == answer
+
+
+def test_fetching_and_loading_print_nothing_and_leave_others_bars_on(encoder):
+    files = {
+        f"/acme/tiny/resolve/{COMMIT}/{name}": data for name, data in contents(encoder).items()
+    }
+    tree = [
+        {"type": "file", "path": name, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+        for name, data in contents(encoder).items()
+    ]
+    about = {"id": "acme/tiny", "sha": COMMIT, "siblings": [{"rfilename": f["path"]} for f in tree]}
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = (
+                files.get(self.path)
+                or json.dumps(tree if "/tree/" in self.path else about).encode()
+            )
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("ETag", hashlib.sha1(body).hexdigest())
+            self.send_header("X-Repo-Commit", COMMIT)
+            self.end_headers()
+            self.wfile.write(body * (self.command == "GET"))
+
+        do_HEAD = do_GET
+
+    script = """
+import sys, torch, transformers, huggingface_hub.utils
+from dacombo.pretrained.encoder import SentenceEncoder
+from dacombo.pretrained.locate import locate
+sys.stderr = sys.stdout
+SentenceEncoder(locate("acme/tiny")[0], torch.device("cpu"), 32)
+assert transformers.logging.is_progress_bar_enabled()
+assert transformers.logging.set_tqdm_hook(None) is None
+assert not huggingface_hub.utils.are_progress_bars_disabled()
+"""
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
+        variables = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": "hub",
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "TQDM_POSITION": "-1",  # makes the hub show bars without a terminal
+        }
+        kept = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+        try:
+            assert python("-c", script, env=kept | variables | {"DACOMBO_OFFLINE": ""}) == ""
+        finally:
+            hub.shutdown()
 
 
 def test_a_models_own_code_is_never_run(encoder):

@@ -1,5 +1,6 @@
 """int8 matrix products for x86 processors."""
 
+import platform
 import warnings
 
 import torch
@@ -38,7 +39,8 @@ class Int8Linear(nn.Module):
 
 
 def is_supported() -> bool:
-    return torch.backends.quantized.engine in ("x86", "fbgemm")
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")  # torch names that engine on ARM too
+    return is_x86 and torch.backends.quantized.engine in ("x86", "fbgemm")
 
 
 def quantise(model: nn.Module) -> None:

@@ -1,41 +1,84 @@
-"""A model's name or folder -> its files and the revision that a checkpoint pins."""
+"""A model's name or folder -> its files, and what a checkpoint pins of them."""
 
+import glob
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from dacombo.config import is_offline
 from dacombo.core.errors import DacomboError, import_extra
 from dacombo.core.files import user_path
+from dacombo.core.progress import bar
 
 # Configuration, tokenisers and safetensors: never code, and never pickled weights.
-_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors", "*.jinja"]
+_OTHER_RUNTIMES = ("onnx", "openvino")
+_HASH = "sha256:"
 
 
-def locate(name: str, revision: str | None = None) -> tuple[Path, str]:
-    """Find the model, downloading it if need be. Any but the given `revision` is refused."""
-    folder = user_path(name)
-    if folder.is_dir():
-        found = _hash_folder(folder)
-    else:
-        folder = _snapshot(name, revision)
-        found = folder.name
-    if revision not in (None, found):
-        raise DacomboError(
-            f"the encoder {name} is not the one this model was trained with (revision {found}, "
-            f"expected {revision}); restore that one, or train again"
-        )
-    return folder, found
+def locate(name: str, revision: str | None = None, files: str | None = None) -> tuple[Path, str]:
+    """The model's folder, downloaded if need be, and its revision: a commit id or a hash.
+
+    Given a `revision`, only that is accepted, or a copy whose `hash_files` is `files`.
+    """
+    commit = None if revision is None or revision.startswith(_HASH) else revision
+    is_local = user_path(name).is_dir()
+    folder = user_path(name) if is_local else _snapshot(name, commit)
+    found = hash_files(folder) if is_local or (revision and not commit) else folder.name
+    if revision is None:
+        return folder, found
+    if found in (revision, files) or (files is None and _matches_format_1(folder, revision)):
+        return folder, revision
+    way_on = f"get it with `hf download NAME --revision {commit} --local-dir FOLDER`"
+    raise DacomboError(
+        f"the encoder {name} is not the one this model was trained with, as its files differ; "
+        f"{way_on if commit else 'restore that one'}, or train again"
+    )
 
 
-def _hash_folder(folder: Path) -> str:
+def files_in(folder: Path, *patterns: str) -> list[Path]:
+    """Relative paths. Unlike Path's glob, this follows links and skips hidden folders."""
+    found = (
+        Path(name)
+        for pattern in patterns
+        for name in glob.glob(f"**/{pattern}", root_dir=folder, recursive=True)  # noqa: PTH207
+    )
+    return [path for path in found if path.parts[0] not in _OTHER_RUNTIMES]
+
+
+def hash_files(folder: Path) -> str:
+    """The same for a hub model and for any copy of its repository."""
+    return _hash(folder, files_in(folder, *_MODEL_FILES))
+
+
+def _hash(folder: Path, files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
-    for path in sorted(path for pattern in _MODEL_FILES for path in folder.rglob(pattern)):
-        relative = path.relative_to(folder)
-        if not any(part.startswith(".") for part in relative.parts):
-            with path.open("rb") as file:
-                digest.update(relative.as_posix().encode())
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"
+    for path in sorted(files):
+        with (folder / path).open("rb") as file:
+            digest.update(path.as_posix().encode())
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return _HASH + digest.hexdigest()
+
+
+def _matches_format_1(folder: Path, revision: str) -> bool:
+    """It kept a hash of other files, or only the commit, which the hub's client notes in a copy."""
+    if not revision.startswith(_HASH):
+        records = list(folder.glob(".cache/huggingface/download/*.safetensors.metadata"))
+        commits = {record.read_text().partition("\n")[0] for record in records}
+        return (commits or {folder.resolve().name}) == {revision}
+    found = (path.relative_to(folder) for kind in _MODEL_FILES[:4] for path in folder.rglob(kind))
+    return revision == _hash(folder, (path for path in found if "/." not in f"/{path.as_posix()}"))
+
+
+class _Bar(tqdm):  # type: ignore[misc]
+    """The hub's bars, shown only where ours are."""
+
+    def __init__(self, *items: Any, **options: Any) -> None:
+        with bar(None, "") as ours:
+            super().__init__(*items, **options | {"disable": ours.disable, "leave": False})
 
 
 def _snapshot(name: str, revision: str | None) -> Path:
@@ -47,8 +90,9 @@ def _snapshot(name: str, revision: str | None) -> Path:
                 repository,
                 revision=revision,
                 allow_patterns=_MODEL_FILES,
-                ignore_patterns=["onnx/*", "openvino/*"],
+                ignore_patterns=[f"{runtime}/*" for runtime in _OTHER_RUNTIMES],
                 local_files_only=is_offline(),
+                tqdm_class=_Bar,
             )
         )
     except Exception as error:  # the hub's client lets its HTTP library's errors through

@@ -12,22 +12,18 @@ from torch import Tensor
 from dacombo.config import Settings, cache_folder
 from dacombo.core.progress import bar
 from dacombo.pretrained.cache import VectorCache
-from dacombo.pretrained.encoder import SentenceEncoder
-from dacombo.pretrained.locate import locate
+from dacombo.pretrained.encoder import SentenceEncoder, fastest_precision, own_prompt
+from dacombo.pretrained.locate import hash_files, locate
 from dacombo.text.vocabulary import Documents
 from dacombo.views.base import View, standardise
 
 _TEXTS_PER_SAVE = {"cpu": 256, "cuda": 8192}  # the most that an interruption loses
+_MULTILINGUAL_TOKENS = 100_000  # English encoders know 30,000 to 50,000; multilingual BERT 105,000
 
 
 @lru_cache(maxsize=2)
 def _open(
-    folder: Path,
-    revision: str,
-    device: torch.device,
-    tokens: int,
-    precision: str,
-    prompt: str | None,
+    folder: Path, revision: str, device: torch.device, tokens: int, precision: str, prompt: str
 ) -> SentenceEncoder:
     """Six pairs load the weights once. The revision is here to tell a changed folder apart."""
     return SentenceEncoder(folder, device, tokens, precision, prompt)
@@ -37,11 +33,16 @@ def _open(
 class Pretrained(View):
     name = switch = "encoder"
     folder: Path = field(init=False)
+    is_restored: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        name = str(self.settings.encoder)
-        self.folder, self.notes["revision"] = locate(name, self.notes.get("revision"))
-        self.notes["model"] = name
+        name, notes, prompt = str(self.settings.encoder), self.notes, self.settings.encoder_prompt
+        self.is_restored = bool(notes)
+        self.folder, notes["revision"] = locate(name, notes.get("revision"), notes.get("files"))
+        if "prompt" not in notes:  # format 1 left it to the name that the model was trained under
+            known_as = notes.get("model", name)
+            notes["prompt"] = own_prompt(self.folder, known_as) if prompt is None else prompt
+        notes["model"] = name
 
     @classmethod
     def is_saved(cls, settings: Settings) -> bool:
@@ -50,6 +51,13 @@ class Pretrained(View):
     @classmethod
     def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Tensor]:
         view = cls(settings, {})
+        encoder = view._encoder(documents.words.device)
+        is_multilingual = encoder.tokenizer.get_vocab_size() >= _MULTILINGUAL_TOKENS
+        view.notes |= {
+            "files": hash_files(view.folder),
+            "precision": encoder.precision,
+            "multilingual": "yes" if is_multilingual else "no",
+        }
         vectors = view._encode(documents)
         view.tensors["mean"] = vectors.mean(0)
         return view, standardise(vectors, view.tensors["mean"])
@@ -57,16 +65,19 @@ class Pretrained(View):
     def embed(self, documents: Documents) -> Tensor:
         return standardise(self._encode(documents), self.tensors["mean"])
 
+    def _encoder(self, device: torch.device) -> SentenceEncoder:
+        notes, precision = self.notes, self.settings.encoder_precision
+        if self.is_restored and precision == "auto":
+            # Keep the training's precision where this device has it. Format 1 took the fastest.
+            fastest = fastest_precision(device)
+            if (trained := notes.get("precision", fastest)) in (fastest, "float32"):
+                precision = trained
+        tokens = self.settings.encoder_tokens
+        return _open(self.folder, notes["revision"], device, tokens, precision, notes["prompt"])
+
     def _encode(self, documents: Documents) -> Tensor:
-        device, settings, revision = documents.words.device, self.settings, self.notes["revision"]
-        encoder = _open(
-            self.folder,
-            revision,
-            device,
-            settings.encoder_tokens,
-            settings.encoder_precision,
-            settings.encoder_prompt,
-        )
+        device, revision = documents.words.device, self.notes["revision"]
+        encoder = self._encoder(device)
         # Tokenisers refuse the lone surrogates that broken JSON exports hold.
         texts = [
             " ".join(text.encode(errors="replace").decode().split()) for text in documents.texts
