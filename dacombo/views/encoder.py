@@ -18,6 +18,7 @@ from dacombo.text.vocabulary import Documents
 from dacombo.views.base import View, standardise
 
 _TEXTS_PER_SAVE = {"cpu": 256, "cuda": 8192}  # the most that an interruption loses
+_REVIEW_CHARACTERS = 800  # shorter texts count for less, so that more of them share a length
 _MULTILINGUAL_TOKENS = 100_000  # English encoders know 30,000 to 50,000; multilingual BERT 105,000
 
 
@@ -89,7 +90,8 @@ class Pretrained(View):
             cache = VectorCache(cache_folder() / "vectors", identity)
             vectors |= cache.get(texts)
         missing = sorted(set(texts) - vectors.keys(), key=lambda text: (len(text), text))
-        size = _TEXTS_PER_SAVE[device.type]
+        shortness = _REVIEW_CHARACTERS * len(missing) // max(1, sum(map(len, missing)))
+        size = _TEXTS_PER_SAVE[device.type] * min(max(1, shortness), 8)
         for start in bar(range(0, len(missing), size), "encoding", unit_scale=size, unit="text"):
             encoded = encoder.encode(missing[start : start + size])
             vectors |= encoded
