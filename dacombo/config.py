@@ -37,7 +37,7 @@ _RANGES = {
     "random_state": (0, 2**32 - 1),
 }
 # What a config file may say of the data, beside the settings.
-DATA_KEYS = ("corpus", "language", "pair")
+DATA_KEYS = ("corpus", "language", "pair", "unlabelled")
 
 
 @dataclass(eq=False, repr=False)
@@ -168,7 +168,7 @@ def read_config(name_or_path: str) -> dict[str, Any]:
     return values
 
 
-def format_config(settings: Settings, data: Mapping[str, str]) -> str:
+def format_config(settings: Settings, data: Mapping[str, object]) -> str:
     """TOML that `read_config` reads back."""
 
     def literal(value: Any) -> str:

@@ -22,7 +22,7 @@ def start(*arguments, **options):
 
 
 def stop_once_writing(process, how):
-    while not list(Path().glob(".*.partial")):
+    while not any(path.is_file() or any(path.glob("*")) for path in Path().glob(".*.partial")):
         assert process.poll() is None
         time.sleep(0.005)
     process.send_signal(how)

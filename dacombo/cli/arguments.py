@@ -88,7 +88,6 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         "--unlabelled",
         "--unlabeled",
         type=int,
-        default=0,
         metavar="N",
         help="add N of Webis's extra target reviews",
     )

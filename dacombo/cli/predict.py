@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dacombo.cli.file_flags import layout_of
 from dacombo.cli.terminal import printable, tell
+from dacombo.config import Settings
 from dacombo.core.devices import check_device
 from dacombo.core.errors import DacomboError
 from dacombo.inference.file_scoring import FileJob, Scorer, Scoring, Tally, Verdicts, score_file
@@ -26,12 +27,12 @@ def run(arguments: Namespace) -> None:
         raise DacomboError(f"--min-confidence must be from 0 to 1, not {arguments.min_confidence}")
     if arguments.text and arguments.files:
         raise DacomboError("give files or --text, not both")
-    check_device(arguments.device)
+    check_device(arguments.device, here=not arguments.scheduler)
     scorer = Scorer(
         Path(arguments.run).resolve(),
         layout_of(arguments),
         arguments.device,
-        arguments.encoder,
+        Settings(encoder=arguments.encoder).validated().encoder,  # a worker has another cwd
         Verdicts(arguments.min_confidence, arguments.probabilities),
         arguments.verbatim,
     )

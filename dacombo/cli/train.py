@@ -44,7 +44,7 @@ def _plan(arguments: Namespace) -> list[Job]:
         [Settings(**values, head=head, random_state=seed).validated() for head in heads]
         for seed in seeds
     ]
-    check_device(grid[0][0].device)
+    check_device(grid[0][0].device, here=not arguments.scheduler)
     pairs = _data(arguments, wanted)
 
     parent = user_path(arguments.out or "runs").resolve()
@@ -80,7 +80,7 @@ def _plan(arguments: Namespace) -> list[Job]:
 
 def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
     if arguments.source:
-        for flag in (*DATA_KEYS, "unlabelled"):
+        for flag in DATA_KEYS:
             if getattr(arguments, flag):
                 raise DacomboError(
                     f"--{flag} is for a benchmark, and --source for your own files; give one"
@@ -96,13 +96,13 @@ def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
         raise DacomboError(
             "give --pair (such as books-music, or all), or --source FILE --target FILE"
         )
-    if arguments.unlabelled < 0:
-        raise DacomboError(f"--unlabelled must be 0 or more, not {arguments.unlabelled}")
+    if not (extra := wanted.get("unlabelled", "0")).isdecimal():
+        raise DacomboError(f"--unlabelled must be 0 or more, not {extra}")
     # Extra reviews are Webis's, so asking for them is asking for it.
-    corpus = wanted.get("corpus", "webis" if arguments.unlabelled else None)
+    corpus = wanted.get("corpus", "webis" if int(extra) else None)
     pairs = parse_pairs(wanted["pair"], corpus or "webis")
     benchmark = Benchmark.find(corpus, wanted.get("language"), arguments.data)
-    return [BenchmarkPair(benchmark, *pair, arguments.unlabelled) for pair in pairs]
+    return [BenchmarkPair(benchmark, *pair, int(extra)) for pair in pairs]
 
 
 def _several(value: Any) -> list[Any]:

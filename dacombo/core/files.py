@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,13 @@ from dacombo.core.errors import DacomboError
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """An unused hidden name beside `path`. Whatever still stands there at the end is removed."""
+    """An unused hidden name beside `path`, or in it if it is a folder that cannot be renamed.
+
+    Whatever still stands under that name at the end is removed.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:80]}.{secrets.token_hex(4)}.partial")
+    place = path if _is_fixed(path) else path.parent
+    draft = place / f".{path.name[:80]}.{secrets.token_hex(4)}.partial"
     try:
         yield draft
     finally:
@@ -40,7 +44,12 @@ def atomic_file(path: Path) -> Iterator[Path]:
             shutil.copymode(path, draft)  # a private file stays private
         yield draft
         _flush(draft)
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            shutil.copyfile(draft, path)  # a file that is mounted by itself
 
 
 def publish(draft: Path, folder: Path, replace: bool = False) -> Path:
@@ -48,6 +57,8 @@ def publish(draft: Path, folder: Path, replace: bool = False) -> Path:
     for file in draft.rglob("*"):
         if file.is_file():
             _flush(file)
+    if draft.parent == folder and (replace or is_vacant(folder)):
+        return _fill(folder, draft)
     if replace and folder.exists():
         with draft_of(folder) as earlier:
             try:
@@ -56,6 +67,8 @@ def publish(draft: Path, folder: Path, replace: bool = False) -> Path:
             finally:
                 if not folder.exists():
                     earlier.rename(folder)
+    with suppress(OSError):
+        folder.rmdir()  # if it is empty, as Windows renames onto no folder at all
     for number in count(1):
         try:  # renaming onto a folder with anything in it fails, so two runs cannot collide
             return draft.rename(f"{folder}-{number}" if number > 1 else folder)
@@ -65,12 +78,53 @@ def publish(draft: Path, folder: Path, replace: bool = False) -> Path:
     raise AssertionError
 
 
+def _fill(folder: Path, draft: Path) -> Path:
+    with draft_of(draft) as earlier, ExitStack() as undo:
+        earlier.mkdir()
+        for old, new in ((folder, earlier), (draft, folder)):
+            for name in names_in(old):
+                undo.callback((old / name).rename(new / name).rename, old / name)
+        undo.pop_all()
+    return folder
+
+
+def _is_fixed(path: Path) -> bool:
+    """Whether it is a mount point, or a folder in one that we may not change."""
+    if not path.is_dir():
+        return False
+    absent = secrets.token_hex(8)
+    try:  # ismount misses a bind mount, but Linux compares mounts before it looks for the file
+        (path / absent).rename(path.parent / absent)
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            return True
+    return os.path.ismount(path) or not os.access(path.parent, os.W_OK)
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now if `folder` could not be published later. Nothing is left behind."""
+    try:
+        first_new = next(
+            (path for path in (folder, *folder.parents) if path.parent.exists()), folder
+        )
+        with draft_of(first_new) as draft:
+            draft.mkdir()
+    except OSError as error:
+        raise DacomboError(f"cannot write {folder} ({error.strerror})") from error
+
+
 def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
+def names_in(folder: Path) -> list[str]:
+    """What a folder holds, but for a volume's own entry and the drafts that are made in one."""
+    unseen = (".partial", "lost+found") if _is_fixed(folder) else ()
+    return sorted(path.name for path in folder.iterdir() if not path.name.endswith(unseen))
+
+
 def is_vacant(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    return not folder.exists() or (folder.is_dir() and not names_in(folder))
 
 
 def _flush(file: Path) -> None:

@@ -14,7 +14,7 @@ from torch import Tensor
 from dacombo.config import Settings
 from dacombo.core.devices import choose_device
 from dacombo.core.errors import CheckpointError, DacomboError
-from dacombo.core.files import draft_of, is_vacant, publish
+from dacombo.core.files import draft_of, is_vacant, names_in, publish
 from dacombo.inference.assessment import Assessment, Estimates
 from dacombo.inference.calibration import Calibration
 from dacombo.inference.model import Model
@@ -34,9 +34,7 @@ def save(model: Model, folder: Path) -> None:
     """Write a new folder, or replace one that holds a checkpoint and nothing else."""
     folder = folder.resolve()
     replacing = not is_vacant(folder)
-    if replacing and not (
-        folder.is_dir() and {file.name for file in folder.iterdir()} <= {MANIFEST, TENSORS}
-    ):
+    if replacing and not (folder.is_dir() and set(names_in(folder)) <= {MANIFEST, TENSORS}):
         raise DacomboError(f"{folder} exists and is not just a checkpoint; choose another folder")
     embedder, found = model.embedder, model.assessment
     sections = {

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import IO, Any
 
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import summary_v2 as hparams
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -18,6 +18,9 @@ class Board:
     def __init__(self, file: IO[bytes], run_name: str, settings: Mapping[str, Any]) -> None:
         self.records = RecordWriter(file)
         self._write(file_version="brain.Event:2")
+        self._write(
+            session_log=SessionLog(status=SessionLog.START)
+        )  # drops a replaced run's points
         columns = [hparams.HParam(name) for name in settings]
         metrics = [hparams.Metric(tag) for tag in _COMPARED]
         self._write(summary=hparams.hparams_config_pb(columns, metrics))

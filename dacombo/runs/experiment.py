@@ -16,12 +16,12 @@ from dacombo.runs.evaluator import Evaluator
 from dacombo.runs.notable_terms import notable_terms
 from dacombo.runs.plan import (
     CONFIG,
-    EVENTS,
     METRICS,
     TERMS,
     Job,
     Run,
     corpus_name,
+    data_config,
     views_name,
 )
 from dacombo.runs.result import RunResult, SavedRun
@@ -67,7 +67,7 @@ class _Experiment:
         settings, described = run.settings, self.job.data.description
         with draft_of(run.folder) as draft:
             draft.mkdir()
-            with (draft / EVENTS).open("wb") as events:
+            with self.job.new_events(run.folder, draft).open("wb") as events:
                 # The draft's random part keeps TensorBoard from merging two runs of one name.
                 trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
                 board = Board(events, trial, _hparams(settings, described))
@@ -77,7 +77,7 @@ class _Experiment:
                 replace(model, reading=self.task.reading), draft / checkpoint.RUN_SUBFOLDER
             )
             for name, content in {
-                CONFIG: format_config(settings, {} if result.corpus == "files" else described),
+                CONFIG: format_config(settings, data_config(self.job.data)),
                 TERMS: json.dumps(notable_terms(model, self.corpus), indent=1),
                 METRICS: result.to_json(),
             }.items():

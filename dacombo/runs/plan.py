@@ -1,11 +1,13 @@
 """What to train, on which data, into which folders. Cheap to import, so bad usage fails at once."""
 
+import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from dacombo.config import Settings
 from dacombo.core.errors import DacomboError
-from dacombo.core.files import is_vacant
+from dacombo.core.files import check_writable, is_vacant, names_in
 from dacombo.data.corpora import Benchmark
 from dacombo.runs.task import Data, Task
 
@@ -56,6 +58,7 @@ class Job:
     resume: bool = False  # keep a finished run of the same data and settings
 
     def check_folder(self, folder: Path) -> None:
+        check_writable(folder)
         if is_vacant(folder) or self.if_taken == "number":
             return
         if not ((folder / METRICS).is_file() and (folder / CONFIG).is_file()):
@@ -64,10 +67,29 @@ class Job:
             raise DacomboError(
                 f"{folder} holds an earlier run; choose another --out, or add --overwrite"
             )
-        if others := sorted(path.name for path in folder.iterdir() if path.name not in RUN_FILES):
+        if others := [name for name in names_in(folder) if _undated(name) not in RUN_FILES]:
             raise DacomboError(
                 f"replacing {folder} would delete {', '.join(others)}; move that first"
             )
+
+    def new_events(self, folder: Path, draft: Path) -> Path:
+        """An open TensorBoard reads a file once, and then only those whose names sort after it."""
+        # Its Python reader stops for good if its file goes missing.
+        for earlier in folder.glob(f"{EVENTS}*") if self.if_taken == "overwrite" else ():
+            if earlier.stat().st_size:
+                (draft / earlier.name).touch()
+        return draft / f"{EVENTS}.{time.time_ns()}"
+
+
+def _undated(name: str) -> str:
+    return re.sub(rf"(?<=^{re.escape(EVENTS)})\.\d+$", "", name)
+
+
+def data_config(data: Data) -> dict[str, object]:
+    """What a run's config must say of the data to repeat the run."""
+    if not isinstance(data, BenchmarkPair):
+        return {}
+    return {**data.description, "unlabelled": data.extra_unlabelled or None}
 
 
 def corpus_name(described: dict[str, str]) -> str:
@@ -96,5 +118,5 @@ def check_outside_model(output: Path, run: Path) -> None:
     """Refuse an output that would replace part of a run or a saved model."""
     path, run = output.resolve(), run.resolve()
     reserved = (METRICS, CONFIG, TERMS, EVENTS, "checkpoint.json", "tensors.safetensors")
-    if path.is_relative_to(run) and path.name in reserved:
+    if path.is_relative_to(run) and _undated(path.name) in reserved:
         raise DacomboError(f"{output} is part of the model; choose another --output")

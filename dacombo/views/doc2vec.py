@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings
+from dacombo.core.errors import DacomboError
 from dacombo.core.sparse import SparseRows
 from dacombo.text.vocabulary import Documents
 from dacombo.views import dbow
@@ -54,7 +55,13 @@ class Doc2Vec(View):
 
 
 def _train_with_gensim(counts: SparseRows, settings: Settings) -> Tensor:
-    from gensim.models import doc2vec
+    try:
+        from gensim.models import doc2vec
+    except ImportError as error:
+        raise DacomboError(
+            f"the gensim trainer needs gensim ({error}), which comes with dacombo up to Python "
+            '3.13 only; install it, or set doc2vec_trainer = "torch"'
+        ) from error
 
     rng = np.random.default_rng(settings.random_state)
     names = np.arange(counts.width).astype(str).astype(object)
