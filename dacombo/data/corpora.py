@@ -4,6 +4,7 @@ import html
 import logging
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, permutations
 from pathlib import Path
@@ -126,4 +127,6 @@ def _read_blitzer(folder: Path, reviews: Reviews) -> None:
     for label in ("negative", "positive"):
         content = (folder / f"{label}.review").read_text(encoding="latin-1")
         for body in re.findall(r"<review_text>(.*?)</review_text>", content, re.DOTALL):
+            with suppress(UnicodeDecodeError):  # a stray byte spoils no other review
+                body = body.encode("latin-1").decode()
             reviews.add(with_headline("", html.unescape(body)), label, len(reviews) + 1)
