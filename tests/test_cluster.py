@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -7,7 +9,15 @@ from unittest.mock import patch
 
 import pytest
 from distributed import Client, LocalCluster
-from helpers import contents, sample, write_csv
+from helpers import COMMAND, contents, sample, write_csv
+
+TRAIN = ["train", "--corpus", "sample", "--pair", "books-music"]
+LONE_SCHEDULER = """
+import time, distributed
+cluster = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+print(cluster.scheduler_address, flush=True)
+time.sleep(120)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +57,63 @@ def test_a_grid_equals_the_local_one_and_a_rerun_skips_it(cli, cluster):
     assert cli(*grid, *remote).out.count("Saved") == 4
     assert finished("remote") == finished("local")
     assert cli(*grid, *remote).out.count("Kept") == 4
+
+
+def start(*arguments):
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True)
+
+
+def wait_until(condition):
+    deadline = time.time() + 60
+    while not condition():
+        assert time.time() < deadline
+        time.sleep(0.01)
+
+
+def test_an_interrupted_job_stops_and_publishes_nothing(cluster):
+    Path("slow.toml").write_text("folds = 20\nrounds = 20")
+    remote = ["--out", "run", "--scheduler", cluster.scheduler_address]
+    with Client(cluster) as client:
+        workers = client.run(os.getpid)
+        process = start(*TRAIN, "--config", "slow.toml", "--head", "mlp", *remote)
+        wait_until(lambda: list(Path().glob(".*.partial/*")))
+        process.terminate()
+        assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+        wait_until(
+            lambda: not any(client.run(lambda dask_worker: dask_worker.active_keys).values())
+        )
+        assert client.run(os.getpid) == workers
+    assert [path.name for path in Path().iterdir()] == ["slow.toml"]
+
+
+def test_a_missing_worker_and_a_lost_scheduler_are_one_line_each():
+    scheduler = subprocess.Popen(
+        [sys.executable, "-c", LONE_SCHEDULER], stdout=subprocess.PIPE, text=True
+    )
+    try:
+        process = start(*TRAIN, "--scheduler", scheduler.stdout.readline().strip())
+        assert "Waiting for a worker" in process.stderr.readline()
+    finally:
+        scheduler.kill()
+        scheduler.communicate()
+    (line,) = process.communicate(timeout=60)[1].splitlines()
+    assert "lost the Dask scheduler" in line and process.returncode == 2
+
+
+def test_workers_judge_the_device_and_get_absolute_paths(cli, run_folder, monkeypatch):
+    sent = []
+    for module in ("cli.predict", "runs.cluster"):
+        monkeypatch.setattr(
+            f"dacombo.{module}.run_all", lambda _, jobs, __: sent.extend(jobs) or []
+        )
+    monkeypatch.setattr("dacombo.cli.summary.summary", lambda saved: [])
+    monkeypatch.setattr("dacombo.core.devices.distributions", lambda name: [])
+    Path("mine").mkdir()
+    remote = ["--device", "cuda", "--encoder", "mine", "--scheduler", "unused"]
+    cli("predict", run_folder, write_csv("in.csv", ["good"]), "--output", "out.csv", *remote)
+    cli(*TRAIN, *remote)
+    for asked in (sent[0].scorer, sent[1].runs[0].settings):
+        assert (asked.device, asked.encoder) == ("cuda", str(Path("mine").resolve()))
 
 
 def test_scoring_survives_a_killed_worker_and_a_rerun_skips_it(cli, cluster, run_folder):

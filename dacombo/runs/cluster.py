@@ -1,7 +1,12 @@
 """Independent jobs, here or on a Dask cluster whose workers see the same paths."""
 
+import ctypes
+import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
@@ -9,9 +14,14 @@ from typing import Any, TypeVar
 from dacombo.core.errors import DacomboError, import_extra
 from dacombo.core.progress import bar
 
+logger = logging.getLogger(__name__)
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _CONNECT_SECONDS = 5
+
+
+class _Stopped(BaseException):
+    """No `except Exception` in a job may swallow it."""
 
 
 def run_all(
@@ -28,15 +38,35 @@ def run_all(
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DacomboError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-    with client:
+    # Dask logs a traceback of its own for a lost scheduler.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL), client:
         task = partial(_on_worker, work.__module__, work.__name__, torch.get_num_threads())
         futures = [client.submit(task, job, pure=False) for job in jobs]
         try:
-            yield from (future.result() for future in bar(futures, "jobs"))
+            for future in bar(futures, "jobs"):
+                _wait(client, future, scheduler)
+                yield future.result()
         except distributed.KilledWorker as error:
             raise DacomboError(
                 "a job killed every worker that tried it; give them more memory"
             ) from error
+        except CancelledError as error:
+            raise DacomboError(
+                f"lost the Dask scheduler at {scheduler}; finished jobs are kept, so run this again"
+            ) from error
+
+
+def _wait(client: Any, future: Any, scheduler: str) -> None:
+    """Having no worker is no error, as a cluster may start them on demand."""
+    had_workers = True
+    while not future.done():
+        # Both fail if the scheduler goes, and then Dask cancels the future.
+        with suppress(OSError, RuntimeError):
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                logger.warning("Waiting for a worker; start one with: dask worker %s", scheduler)
+            had_workers = has_workers
+            future.exception(timeout=1)
 
 
 def _on_worker(module: str, function: str, threads: int, job: object) -> Any:
@@ -47,4 +77,29 @@ def _on_worker(module: str, function: str, threads: int, job: object) -> Any:
 
     # Dask starts workers on one thread, and the order of a float sum depends on the thread count.
     torch.set_num_threads(min(threads, os.cpu_count() or 1))
-    return getattr(import_module(module), function)(job)
+    work = getattr(import_module(module), function)
+    with _stopped_if_cancelled():
+        return work(job)
+
+
+@contextmanager
+def _stopped_if_cancelled() -> Iterator[None]:
+    """Dask lets a running task finish when its client has gone. Unwind it as Ctrl-C would."""
+    worker = import_module("distributed").get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    thread, finished = ctypes.c_ulong(threading.get_ident()), threading.Event()
+
+    def watch() -> None:
+        while task.state != "cancelled":
+            if finished.wait(0.05):
+                return
+        # Not KeyboardInterrupt, on which the worker itself would stop.
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Stopped))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    try:
+        watcher.start()
+        yield
+    finally:
+        finished.set()
+        watcher.join()
