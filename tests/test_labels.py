@@ -53,6 +53,11 @@ def test_stars_as_two_three_or_five_classes():
     assert source_labels(stars, wanted=5) == ["1", "3", "5"]
 
 
+def test_five_classes_join_no_other_scale():
+    with pytest.raises(DacomboError, match="--label-map"):
+        source_labels(labelled("12", "stars"), labelled("04"), wanted=5)
+
+
 def test_a_file_for_each_class():
     assert source_labels(labelled("0"), labelled("1")) == ["0", "1"]
 

@@ -89,13 +89,57 @@ def test_parquet_and_xlsx():
     ("name", "header"), [("a.tsv", "text\tlabel\n"), ("a.tsv", ""), ("a.txt", "")]
 )
 def test_stray_quotes_swallow_no_row(name, header):
-    texts = ['"Never closed', "a\x85b", '"Great" film', '"open again', "last"]
+    texts = ['"Great" film', "a\x85b", 'the 12" one']
     assert read(name, header + "".join(f"{text}\t1\n" for text in texts)).texts == texts
-    texts.append('closed late"')
-    content = header + "".join(f"{text}\t1\n" for text in texts)
-    with pytest.raises(DacomboError, match="--quotes none"):
-        read(name, content)
-    assert read(name, content, "--quotes", "none").texts == texts
+    for more in (['"Never closed', '"open again', "last"], ['"Opened', 'closed late"']):
+        content = header + "".join(f"{text}\t1\n" for text in more + texts)
+        with pytest.raises(DacomboError, match="--quotes none"):
+            read(name, content)
+        assert read(name, content, "--quotes", "none").texts == more + texts
+
+
+def test_quotes_that_are_not_doubled_reach_no_label():
+    with pytest.raises(DacomboError, match=r"line 3: .* not doubled"):
+        read("a.csv", 'text,label\n"fine","pos"\n"the "best" one","pos"\n')
+
+
+def test_a_backslash_escapes_only_quotes_and_itself():
+    content = 'id,text\n1,"in C:\\temp, \\"it\\" ends \\\\"\n'
+    assert read("a.csv", content, "--quotes", "backslash").texts == ['in C:\\temp, "it" ends \\']
+
+
+@pytest.mark.parametrize("rows", ["id,opinion\n1,good\n2,bad\n", "good\t1\nbad\t0\nfine\t1\n"])
+def test_a_title_that_is_a_usual_name_does_not_make_one_column(rows):
+    with pytest.raises(DacomboError, match="--header"):
+        read("a.csv", "Reviews\n" + rows)
+    pandas.DataFrame([["Reviews", ""], ["name", "opinion"], ["Ann", "good"]]).to_excel(
+        "a.xlsx", header=False, index=False
+    )
+    with pytest.raises(DacomboError, match="--header"):
+        rows_of("a.xlsx")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Lovely\tmeh\nToo loud\t0\nFine by me\t1\n",
+        "meh\tLovely\nneg\tToo loud\npos\tFine by me\n",
+        "\tLovely\n0\tToo loud\n1\tFine by me\n",
+        "Lovely\n__label__0 Too loud\n__label__1 Fine by me\n",
+    ],
+)
+def test_a_targets_first_label_stops_no_fit(content):
+    Path("a.txt").write_text(content)
+    pool = read_reviews("a.txt", layout(), "optional", alone=False)
+    assert pool.texts == ["Lovely", "Too loud", "Fine by me"]
+
+
+@pytest.mark.parametrize("first", ["label", "id"])
+def test_a_targets_unknown_header_is_no_review(first):
+    marks = "01010" if first == "label" else "12345"
+    Path("a.csv").write_text(f"{first},opinion\n" + "".join(f"{mark},fine\n" for mark in marks))
+    with pytest.raises(DacomboError, match="--text-column"):
+        read_reviews("a.csv", layout(), "optional", alone=False)
 
 
 def test_one_review_a_line():
@@ -184,6 +228,11 @@ def test_a_first_word_before_a_comma_is_no_label_in_a_csv_either():
     assert read("a.csv", "\n".join(texts), "--header", "none").texts == texts
 
 
+def test_a_label_may_name_a_column_unless_it_stands_again():
+    assert read("a.csv", "text,positive\ngood,1\nbad,0\n").texts == ["good", "bad"]
+    assert read("a.csv", "Review,ham\nIt is a lamp,ham\n").texts[0] == "Review"
+
+
 def test_files_joined_end_to_end():
     reviews = read("a.csv", "\ufefftext,mood\ngood,1\n" * 2)
     assert (reviews.texts, reviews.left_out) == (["good"] * 2, {"repeated header": [3]})
@@ -226,14 +275,15 @@ def test_a_sheet_can_be_named_and_dates_are_dates():
 
 def test_a_formula_gives_its_saved_value():
     workbook, empty = openpyxl.Workbook(), io.BytesIO()
-    for row in (["text", "twice"], ["good", 1], ["bad", "=2*2"], ["fine", '=""']):
+    for row in (["text", "twice", "=2*2"], ["good", 1], ["bad", "=2*2"], ["fine", '=""']):
         workbook.active.append(row)
     workbook.save(empty)
     with ZipFile(empty) as parts, ZipFile("a.xlsx", "w") as saved:
         for name in parts.namelist():
             part = re.sub(rb"(2\*2</f>)<v ?(/>|></v>)", rb"\1<v>4</v>", parts.read(name))
             saved.writestr(name, part.replace(b'r="B4"', b'r="B4" t="str"'))
-    assert rows_of("a.xlsx") == [["good", 1], ["bad", 4], ["fine", None]]
+    assert rows_of("a.xlsx") == [["good", 1, None], ["bad", 4, None], ["fine", None, None]]
+    assert read_reviews("a.xlsx", layout(), "optional").columns == ["text", "twice", "4"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
@@ -276,6 +326,7 @@ def test_every_row_is_accounted_for():
         ("a.csv", "id,opinion,type\n1,Great,review\n2,Bad,review\n", "are: id, opinion, type"),
         ("a.csv", "id,opinion,type\nA,a,review\nB,b,review\nC,c,review", "are: id, opinion, type"),
         ("a.csv", '"2","Great","loved it"\n"1","Bad","hated it"\n', "add a header"),
+        ("a.csv", "1,Feedback,Lovely\n2,Bug,It crashes\n", "--header 1 or none"),
         ("a.csv", "text,review\na,b\n", "either could be the text"),
         ("a.csv", "text,label\na,1\nb, c,0\n", "line 3: more than"),
         ("a.csv", 'text,label\n"open, a,1\nb,0\n', "line 2: a quote"),

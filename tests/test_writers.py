@@ -34,6 +34,22 @@ for suffix in ("json", "xlsx", "parquet", "csv"):
     with open_table("in.parquet", Layout()) as table:
         Writer(table, {}).to_file(Path(f"out.{suffix}"), table.batches)
 """
+WITHOUT_EXTRAS = """
+import sys
+from pathlib import Path
+sys.modules.update(dict.fromkeys(["pyarrow", "openpyxl", "pandas", "torch", "scipy", "sklearn"]))
+from dacombo import DacomboError
+from dacombo.tables.layout import Layout
+from dacombo.tables.readers import open_table
+from dacombo.tables.writers import Writer
+Path("in.parquet").touch()
+for name, output in [("in.csv", "out.json"), ("out.json", "a.parquet"), ("in.parquet", "a.csv")]:
+    try:
+        with open_table(name, Layout()) as table:
+            Writer(table, {}).to_file(Path(output), table.batches)
+    except DacomboError as error:
+        print(error)
+"""
 
 
 def write(name, columns, rows, added=None):
@@ -112,6 +128,12 @@ def test_chosen_rows_are_written_in_the_order_asked(name):
         rows = [row.extended([[None]]) for row in table.rows_at([4, 2])]
         Writer(table, {"label": str}).to_file(Path("out.parquet"), rows)
     assert rows_of("out.parquet") == [["c", None], ["a", None]]
+
+
+def test_text_formats_need_neither_pyarrow_nor_openpyxl():
+    write_csv("in.csv", ["good"])
+    assert python("-c", WITHOUT_EXTRAS).count("run: pip install pyarrow") == 2
+    assert rows_of("out.json") == [["good"]]
 
 
 def test_a_sheet_has_excels_columns_at_most():

@@ -28,14 +28,8 @@ _TITLE_NAMES = ["title", "titre", "titel", "タイトル"]
 
 
 def names_text(cell: str, layout: Layout) -> bool:
-    named = layout.column("text")
-    if len(cell) > 200:
-        return cell == named
-    return _plain(cell) in _TEXT_NAMES or bool(named and _plain(cell) == _plain(named))
-
-
-def is_usual_name(cell: str) -> bool:
-    return any(_plain(cell) in names.split() for role in _USUAL_NAMES.values() for names in role)
+    is_usual = len(cell) < 200 and _plain(cell) in _TEXT_NAMES
+    return is_usual or bool(columns_named([cell], layout.column("text")))
 
 
 def names_stars(column: str | None) -> bool:

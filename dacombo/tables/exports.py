@@ -1,6 +1,7 @@
 """A user's file -> reviews, held whole."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 from dacombo.core.errors import DacomboError
@@ -26,6 +27,7 @@ def read_reviews(file: str, layout: Layout, labels: Labels, alone: bool = True) 
     Unless it is read `alone`, the file may lack a named column and use a usual name instead.
     """
     check_unpacked_size(file)
+    layout = replace(layout, is_pool=labels == "optional" and not alone)
     with open_table(file, layout) as table:
         if alone:
             check_names(layout.named, table.columns, file)
@@ -49,12 +51,11 @@ def read_reviews(file: str, layout: Layout, labels: Labels, alone: bool = True) 
                 )
             written = [""] * len(batch) if label is None else column_texts(batch.columns[label])
             cleaned = {cell: clean(cell[:200]) for cell in set(written)}
-            for at, reason in no_review.items():
-                reviews.left_out[reason].append(batch.lines[at])
-            kept = [at for at, text in enumerate(texts) if text]
-            reviews.texts += [texts[at] for at in kept]
-            reviews.labels += [cleaned[written[at]] for at in kept]
-            reviews.lines += [batch.lines[at] for at in kept]
+            for at, (text, cell, line) in enumerate(zip(texts, written, batch.lines, strict=True)):
+                if text:
+                    reviews.add(text, cleaned[cell], line)
+                else:
+                    reviews.left_out[no_review[at]].append(line)
     if labels == "added":
         reviews.texts = list(map(unguarded, reviews.texts))
     if "+" not in reviews.labels:  # a dash stands for no label, unless it is the opposite of plus

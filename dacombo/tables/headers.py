@@ -1,18 +1,16 @@
 """A table's opening rows -> the names of its columns."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dacombo.core.errors import DacomboError
-from dacombo.tables.columns import is_usual_name, missing_column, names_text
+from dacombo.tables.columns import find_column, missing_column, names_text
 from dacombo.tables.layout import Layout
-from dacombo.tables.spelling import SENTIMENT_OF_WORD, clean, number
-from dacombo.tables.table import Row, is_blank
+from dacombo.tables.spelling import clean, is_usual_label, number
+from dacombo.tables.table import Batch, Row, Table, is_blank, line_error, trimmed
 
-OPENING_ROWS = 30
-_EVERYDAY_WORDS = {"good", "bad", "yes", "no", "true", "false"}
+_LOWEST_HEADER = 30
 
 
 @dataclass(frozen=True)
@@ -20,151 +18,115 @@ class Header:
     columns: list[str]
     start: int = 0  # its first and last line; 0 if the file has none
     end: int = 0
+    separator: str = ""
 
-    @property
-    def remarks(self) -> list[str]:
-        if not self.start:
-            return [f"no header: read as {', '.join(self.columns[:10])}"]
-        above = f"the header is on line {self.start}; what stands above it was skipped"
-        below = f"the header runs to line {self.end}"
-        return [above] * (self.start > 1) + [below] * (self.end > self.start)
-
-
-def stated_header(rows: Sequence[Row], lines: range, name: str) -> Header:
-    """The header on the lines that the user gave. With none, the columns are numbered."""
-    if not lines:
-        width = max(usual_width(rows)[0], 1)
-        numbered = [f"column_{at}" for at in range(1, width + 1)]
-        return Header(["text"] if width == 1 else _text_and_label(rows) or numbered)
-    for line, cells in rows:
-        if line == lines[0]:
-            return Header(cells, line, lines[-1])
-    raise DacomboError(f"--header: none of the opening rows of {name} starts on line {lines[0]}")
+    def table(self, name: str, batches: Iterator[Batch]) -> Table:
+        remarks = [f"no header: every row is read as {', '.join(self.columns[:10])}"]
+        if self.start:
+            above = f"the header is on line {self.start}; what stands above it was skipped"
+            below = f"the header runs to line {self.end}"
+            remarks = [above] * (self.start > 1) + [below] * (self.end > self.start)
+        separator = self.separator if self.columns[1:] else None
+        return Table(name, self.columns, batches, self.start > 0, remarks, separator)
 
 
-def named_header(rows: Sequence[Row], layout: Layout, is_table: bool) -> Header | None:
-    """The first row that names a text column and has only titles above it.
+def named_header(rows: Sequence[Row], layout: Layout, name: str, is_table: bool) -> Header | None:
+    """The lines that the user gave, or the first row of names that has only titles above it.
 
-    One that names nothing else may itself be a title, such as "Reviews". Unless the file `is_table`
-    by its name, the rows below must bear a header out, as a review may hold ", content, ".
+    Unless that row opens a file that `is_table` by its name, the rows below must bear it out, as a
+    review may hold ", content, ".
     """
+    if (lines := layout.of(name).header) is not None:
+        stated = [Header(cells, line, lines[-1]) for line, cells in rows if line in lines[:1]]
+        return stated[0] if stated else None
     found = []
-    for at, (line, cells) in enumerate(rows[:OPENING_ROWS]):
-        above, below = ([row for _, row in part] for part in (rows[:at], rows[at + 1 :]))
-        if not _could_be_header(cells, below, layout):
-            continue
-        is_spaced = any(cell.startswith(" ") for cell in cells[1:])
-        even = _most(len(row) == len(cells) for row in below if not is_blank(row))
-        if all(map(is_blank, above)):
-            stands = is_table or even or not is_spaced
+    for at, (line, cells) in _rows_of_names(rows, layout):
+        above, names = [_filled(row) for _, row in rows[:at]], _filled(cells)
+        spaced = any(cell.startswith(" ") for cell in cells[1:])
+        even = most(len(row) == len(cells) for _, row in rows[at + 1 :] if not is_blank(row))
+        if any(above):
+            widest = max(above)
+            set_apart = not above[-1] and (widest < names or (widest == 1 and is_table))
+            stands = even and not spaced and (set_apart or widest == 1 < names)
         else:
-            widest, names = max(map(_filled, above)), _filled(cells)
-            set_apart = is_blank(above[-1]) and (widest < names or (widest == 1 and is_table))
-            stands = even and not is_spaced and (set_apart or widest == 1 < names)
+            stands = is_table or even or not spaced
         if stands:
             # Qualtrics adds two rows to the header, and the second says so.
             ids = [end for end, row in rows[at + 1 : at + 3] if row[0].startswith('{"ImportId"')]
             found.append(Header(cells, line, max([line, *ids])))
-    return best_header(found)
-
-
-def best_header(headers: Iterable[Header]) -> Header | None:
-    def rank(header: Header) -> tuple[bool, int, int]:
-        return _filled(header.columns) > 1, -header.start, len(header.columns)
-
-    return max(headers, key=rank, default=None)
+    # A lone name, such as "Reviews", may itself be a title.
+    return max(found, key=lambda header: _filled(header.columns) > 1, default=None)
 
 
 def unnamed_header(rows: Sequence[Row], layout: Layout, name: str) -> Header:
     """For a table that names no text column: a text and a label a row, else its first row."""
-    line, first = next((row for row in rows if not is_blank(row[1])), rows[0])
-    for at, (lower, cells) in enumerate(rows[:OPENING_ROWS]):
-        all_names = _filled(cells) > 1 and not any(map(is_usual_label, cells))
-        below = [row for _, row in rows[at + 1 :]]
-        if lower > line and all_names and _could_be_header(cells, below, layout):
+    filled = [row for row in rows if not is_blank(row[1])] or rows
+    (line, first), columns = filled[0], _text_and_label([cells for _, cells in filled])
+    if lines := layout.of(name).header:
+        raise DacomboError(f"--header: none of the opening rows of {name} is on line {lines[0]}")
+    if lines is not None:
+        numbered = [f"column_{at + 1}" for at in range(len(first))]
+        return Header(columns or (numbered if numbered[1:] else ["text"]))
+    for _, (lower, cells) in _rows_of_names(rows, layout):
+        if lower > line and _filled(cells) > 1 and not any(map(is_usual_label, cells)):
             problem = f"no plain header on line {line} (if it is line {lower}: --header {lower})"
             raise missing_column("text", first, name, problem)
-    if (columns := _text_and_label(rows)) and _opens_with_data(rows, columns.index("label")):
+    if columns and _opens_with_data(rows, columns.index("label"), layout):
         return Header(columns)
+    if number(first[0]) is not None and any(names_text(cell, layout) for cell in first):
+        raise line_error(name, line, f"header or review? Give --header {line} or none")
     return Header(first, line, line)
 
 
-def is_labelled(rows: Sequence[Row]) -> bool:
-    """Whether most rows begin or end with a label, and not as "Good, but loud" does."""
-
-    def holds(cells: list[str], edge: int) -> bool:
-        if len(cells) < 2 or not is_usual_label(cells[edge]):
-            return False
-        return not (cells[edge or 1].startswith(" ") and clean(cells[edge]) in _EVERYDAY_WORDS)
-
-    filled = [trimmed(cells) for _, cells in rows if not is_blank(cells)]
-    return any(_most(holds(cells, edge) for cells in filled) for edge in (0, -1))
+def check_not_title(header: Header, rows: Sequence[Row], layout: Layout, name: str) -> None:
+    """A lone "Reviews" above several columns is more likely a title than their header."""
+    is_lone = len(trimmed(header.columns)) == 1 and layout.of(name).header is None
+    below = [_filled(cells) for line, cells in rows if line > header.end]
+    if is_lone and most(count > 1 for count in below if count):
+        problem = "one name stands above several columns; delete a title, or give --header LINE"
+        raise line_error(name, header.start, problem)
 
 
-def is_prose(rows: Sequence[Row]) -> bool:
-    """Whether the separator is only punctuation, with a space after it."""
-    spaced = (cells[1].startswith(" ") for _, cells in rows if len(cells) > 1)
-    return _most(spaced) and not is_labelled(rows)
+def most(truths: Iterable[bool]) -> bool:
+    return sum(1 if truth else -1 for truth in truths) > 0
 
 
-def is_usual_label(cell: str) -> bool:
-    return len(cell) < 40 and (clean(cell) in SENTIMENT_OF_WORD or number(cell) is not None)
+def _rows_of_names(rows: Sequence[Row], layout: Layout) -> Iterator[tuple[int, Row]]:
+    """Rows that name a text column, where no cell is a number or stands again in its column."""
+    is_named = {line: any(names_text(cell, layout) for cell in cells) for line, cells in rows}
+    data = [cells for line, cells in rows if not is_named[line]]  # a header may be repeated
+    for at, (line, cells) in enumerate(rows[:_LOWEST_HEADER]):
+        if is_named[line] and all(number(cell) is None for cell in cells):
+            own = {(place, cell) for place, cell in enumerate(cells) if cell.strip()}
+            if all(own.isdisjoint(enumerate(row)) for row in data):
+                yield at, (line, cells)
 
 
-def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
-    """The commonest number of cells, and the share of rows that have it."""
-    widths = Counter(len(cells) for _, cells in rows if not is_blank(cells))
-    width, count = (widths.most_common(1) or [(0, 0)])[0]
-    return width, count / max(widths.total(), 1)
-
-
-def trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0)]
-
-
-def _text_and_label(rows: Sequence[Row]) -> list[str] | None:
+def _text_and_label(rows: Sequence[list[str]]) -> list[str] | None:
     """Of two columns, the one with more letters is the text, whatever the labels say."""
-    filled = [cells for _, cells in rows if not is_blank(cells)]
-    if not _most(len(cells) > 1 and is_blank(cells[2:]) for cells in filled):
+    if not most(len(cells) > 1 and is_blank(cells[2:]) for cells in rows):
         return None
     first, second = (
         sum(len(cell) for cell in {*column} if not is_usual_label(cell))
-        for column in zip(*(cells[:2] for cells in filled if len(cells) > 1), strict=True)
+        for column in zip(*(cells[:2] for cells in rows if len(cells) > 1), strict=True)
     )
     return ["text", "label"] if first >= second else ["label", "text"]
 
 
-def _opens_with_data(rows: Sequence[Row], label: int) -> bool:
+def _opens_with_data(rows: Sequence[Row], label: int, layout: Layout) -> bool:
     """Whether the first row is like the rest, and so neither a header nor a title."""
     pairs = [([*cells, ""][label], [*cells, ""][1 - label]) for _, cells in rows]
-    (mark, text), *rest = [pair for pair in pairs if not is_blank(pair)]
-    if number(text) is not None:
+    (mark, text), *rest = [pair for pair in pairs if not is_blank(pair)] or [("", "")]
+    others = [clean(cell) for cell, _ in rest]
+    if number(text) is not None or find_column("label", [mark], layout, "") is not None:
         return False
-    if mark.strip():
-        is_gap = clean(mark) is None or re.fullmatch(r"#\S+[!?]", mark) is not None  # as #REF!
-        return is_gap or is_usual_label(mark) or clean(mark) in {clean(cell) for cell, _ in rest}
-    # A blank label, unless this is pandas's unnamed index, or a title with an empty row below.
-    return label == 1 and not any(map(is_blank, pairs[1:2]))
-
-
-def _could_be_header(cells: list[str], below: list[list[str]], layout: Layout) -> bool:
-    """It names a text column, and no other cell is a number or stands again in its column."""
-    names = [names_text(cell, layout) for cell in cells]
-    if not any(names):
-        return False
-    place = names.index(True)
-    data = [row for row in below if not names_text("".join(row[place : place + 1]), layout)]
-    return not any(
-        number(cell) is not None or any(row[at : at + 1] == [cell] for row in data)
-        for at, cell in enumerate(cells)
-        if cell.strip() and not names[at] and not is_usual_name(cell)
-    )
+    if layout.is_pool and len({*others}) <= max(3, len(others) // 2):  # labels repeat; ids do not
+        return True
+    if not mark.strip():  # unless this is pandas's unnamed index, or a title above an empty row
+        return label == 1 and not any(map(is_blank, pairs[1:2]))
+    is_error = re.fullmatch(r"#\S+[!?]", mark) is not None  # as #REF!
+    return is_error or is_usual_label(mark) or clean(mark) in (None, *others)
 
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
-
-
-def _most(truths: Iterable[bool]) -> bool:
-    counts = Counter(truths)
-    return counts[True] > counts[False]

@@ -20,6 +20,7 @@ from dacombo.tables.workbooks import read_workbook
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 BINARY_SUFFIXES = (".parquet", ".xlsx", ".xlsm")
+_JSON = re.compile(r'\s*+\[?\s*\{\s*"')
 _UNREAD_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".feather", ".arrow", ".xml", ".html")
 
 
@@ -30,16 +31,12 @@ def suffix_of(name: str) -> str:
 def existing_file(name: str) -> str:
     """Its absolute path, which holds on a cluster's workers too."""
     path = Path(name)
-    if path.is_dir() or not path.exists():
-        nearby = [
-            file.name for file in islice(path.parent.glob(f"*{path.suffix}"), 10) if file.is_file()
-        ]
-        hint = (
-            f"; that folder has {', '.join(sorted(nearby))}" if nearby and not path.is_dir() else ""
-        )
-        raise DacomboError(
-            f"{name}: {'a folder, not a' if path.is_dir() else 'no such'} file{hint}"
-        )
+    if path.is_dir():
+        raise DacomboError(f"{name}: a folder, not a file")
+    if not path.exists():
+        nearby = islice(filter(Path.is_file, path.parent.glob(f"*{path.suffix}")), 10)
+        listed = ", ".join(sorted(file.name for file in nearby))
+        raise DacomboError(f"{name}: no such file" + f"; that folder has {listed}" * bool(listed))
     return str(path.absolute())
 
 
@@ -57,7 +54,7 @@ def open_table(name: str, layout: Layout) -> Iterator[Table]:
             yield read_workbook(name, layout, stack)
         else:
             file = TextFile(name, layout.of(name).encoding, stack)
-            is_json = suffix in JSON_SUFFIXES or re.match(r'\s*+\[?\s*\{\s*"', file.opening)
+            is_json = suffix in JSON_SUFFIXES or _JSON.match("".join(file.opening))
             table = read_json(file, layout) if is_json else read_text_table(file, suffix, layout)
             table.byte_order_mark = file.byte_order_mark
             yield table

@@ -1,15 +1,25 @@
-"""One spelling for each label, and the user's own map from labels to classes."""
+"""One spelling for each label, what the usual ones mean, and the user's own map."""
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 
 NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
-SENTIMENT_OF_WORD = {
+_SENTIMENT_OF_WORD = {
     **dict.fromkeys([NEGATIVE, "neg", "bad", "false", "no", "-"], NEGATIVE),
     **dict.fromkeys([NEUTRAL, "neu"], NEUTRAL),
     **dict.fromkeys([POSITIVE, "pos", "good", "true", "yes", "+"], POSITIVE),
 }
+# Numbers with one usual meaning. A lone 1 has two; so has -1, which also marks "no label".
+_NUMBER_SCALES = (
+    {"0": NEGATIVE},
+    {"0": NEGATIVE, "1": POSITIVE},
+    {"-1": NEGATIVE, "1": POSITIVE},
+    {"1": NEGATIVE, "2": POSITIVE},  # fastText's sentiment files
+    {"0": NEGATIVE, "4": POSITIVE},  # Sentiment140
+    {"0": NEGATIVE, "2": NEUTRAL, "4": POSITIVE},
+)
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"}
 _LIST_OF_ONE = re.compile(r"""\[ ?(['"]?)([^'",]*)\1 ?\]""")
 _NUMBER = re.compile(
@@ -35,6 +45,22 @@ def number(label: str) -> float | None:
     """The value of a label that is a number, however it is spelt."""
     cleaned = clean(label) if len(label) < 40 else None
     return float(cleaned) if cleaned and _NUMBER.fullmatch(cleaned) else None
+
+
+def is_usual_label(cell: str) -> bool:
+    return len(cell) < 40 and (clean(cell) in _SENTIMENT_OF_WORD or number(cell) is not None)
+
+
+def sentiments(names: Collection[str], as_stars: bool) -> dict[str, str]:
+    """What each name means, if all of them have one plain meaning."""
+    if as_stars:
+        return {
+            name: POSITIVE if float(name) >= 4 else NEGATIVE if float(name) <= 2 else NEUTRAL
+            for name in names
+        }
+    if set(names) <= _SENTIMENT_OF_WORD.keys():
+        return {name: _SENTIMENT_OF_WORD[name] for name in names}
+    return next((scale for scale in _NUMBER_SCALES if scale.keys() == set(names)), {})
 
 
 @dataclass(frozen=True)

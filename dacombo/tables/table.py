@@ -10,7 +10,7 @@ from dacombo.core.errors import DacomboError
 
 MAX_COLUMNS = 16_384  # Excel's
 MAX_ROW_CHARACTERS = 10_000_000
-MAX_UNPACKED_BYTES = 2_000_000_000
+_MAX_UNPACKED_BYTES = 2_000_000_000
 BATCH_CHARACTERS = 1_000_000
 _CELL_OVERHEAD = 8  # what even an empty cell weighs, in characters
 Row = tuple[int, list[Any]]  # the line it starts on, and its values as typed
@@ -59,18 +59,26 @@ def check_width(width: int, name: str) -> None:
         raise DacomboError(f"{name} passes the limit of {MAX_COLUMNS:,} columns")
 
 
+def check_unpacked(size: int, name: str, advice: str) -> None:
+    if size > _MAX_UNPACKED_BYTES:
+        raise DacomboError(f"{name} unpacks to more than {_MAX_UNPACKED_BYTES:,} bytes; {advice}")
+
+
+def line_error(name: str, line: int, problem: str) -> DacomboError:
+    return DacomboError(f"{name}, line {line}: {problem}")
+
+
 def batch_of(lines: Sequence[int], rows: Iterable[Sequence[Any]]) -> Batch:
     return Batch(lines, list(zip(*rows, strict=True)))
 
 
-def batched(rows: Iterable[Row]) -> Iterator[Batch]:
+def batched(rows: Iterable[Row], is_text: bool = False) -> Iterator[Batch]:
     """Batches of about one size in memory, whichever column the bulk is in."""
     lines, values, size = [], [], 0
     for line, cells in rows:
         lines.append(line)
         values.append(cells)
-        size += _CELL_OVERHEAD * len(cells)
-        size += sum([len(str(cell)) for cell in cells if isinstance(cell, str | list | dict)])
+        size += sum(map(len, cells if is_text else map(str, cells)), _CELL_OVERHEAD * len(cells))
         if size >= BATCH_CHARACTERS:
             yield batch_of(lines, values)
             lines, values, size = [], [], 0
@@ -94,9 +102,11 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 def as_json(value: Any) -> str:
     """Valid JSON for any cell. What JSON has no type for is text, and NaN is null."""
     if isinstance(value, str):
-        return _encode(value)
+        # Some readers end a line at these.
+        text = _encode(value).replace("\x85", "\\u0085")
+        return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
     if isinstance(value, dict):
-        members = (f"{_encode(key)}: {as_json(item)}" for key, item in value.items())
+        members = (f"{as_json(key)}: {as_json(item)}" for key, item in value.items())
         return "{" + ", ".join(members) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(as_json, value)) + "]"
@@ -118,13 +128,14 @@ def as_text(value: Any) -> str:
 
 
 def column_texts(values: Sequence[Any]) -> list[str]:
-    kinds = set(map(type, values))
-    if kinds == {str}:
-        return list(values)
-    if kinds <= {int, float}:
+    if set(map(type, values)) <= {str, int, float}:  # far quicker, and nearly every column
         return [str(value) if value == value else "" for value in values]
     return list(map(as_text, values))
 
 
 def is_blank(cells: Sequence[Any]) -> bool:
     return not any(as_text(cell).strip() for cell in cells)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0)]

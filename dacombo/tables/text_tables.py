@@ -1,79 +1,76 @@
 """Text that is not JSON: a table with separators, fastText's format, or one review a line."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dacombo.core.errors import DacomboError
-from dacombo.tables import headers
 from dacombo.tables.columns import names_text
 from dacombo.tables.decoding import TextFile
-from dacombo.tables.delimited import Parser
-from dacombo.tables.headers import Header
-from dacombo.tables.layout import FileOptions, Layout
-from dacombo.tables.table import Batch, Row, Table
+from dacombo.tables.delimited import ONE_COLUMN, data_rows, opening_rows
+from dacombo.tables.headers import Header, check_not_title, most, named_header, unnamed_header
+from dacombo.tables.layout import Layout
+from dacombo.tables.spelling import clean, is_usual_label
+from dacombo.tables.table import Row, Table, batched, is_blank, line_error, trimmed
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
-_DELIMITERS = "\t;|,"  # the rarest in prose first, which settles a tie
+_SEPARATORS = "\t;|,"  # the rarest in prose first, which settles a tie
+_EVERYDAY_WORDS = {"good", "bad", "yes", "no", "true", "false"}
 _FASTTEXT_LABEL = re.compile(r"__label__(?<![^\s,]__label__)([^\s,]+)\s?(?:,\s?)?")
 
 
 def read_text_table(file: TextFile, suffix: str, layout: Layout) -> Table:
-    name, options, is_table = file.name, layout.of(file.name), suffix in _TABLE_SUFFIXES
-    openings = {mark: Parser(name, mark, options).opening(file.opening) for mark in _DELIMITERS}
-
-    def table(mark: str, header: Header) -> Table:
-        mark = mark if len(header.columns) > 1 else ""
-        batches = Parser(name, mark, options).batches(file.blocks(), header)
-        return Table(name, header.columns, batches, header.start > 0, header.remarks, mark)
-
-    if lines := options.header:
-
-        def fit(mark: str) -> tuple[bool, int]:
-            cells = dict(openings[mark]).get(lines[0], [])
-            return any(names_text(cell, layout) for cell in cells), len(cells)
-
-        mark = max(openings, key=fit)
-        return table(mark, headers.stated_header(openings[mark], lines, name))
-    if options.header is None:
-        named = {m: headers.named_header(rows, layout, is_table) for m, rows in openings.items()}
-        if header := headers.best_header(filter(None, named.values())):
-            return table(next(mark for mark in named if named[mark] is header), header)
-
-    if found := _FASTTEXT_LABEL.search(file.opening):
-        if options.header is None and re.search("[\r\n]", file.opening[: found.end(1)].lstrip()):
-            raise DacomboError(
-                f"{name} has fastText's labels, but none on its first line; "
-                "delete a title or a header, or add --header none if it is a review"
-            )
-        return Table(name, ["label", "text"], filter(None, map(_fasttext, _lines(file))), False)
+    name, options = file.name, layout.of(file.name)
+    is_table = suffix in (".csv", ".tsv", ".tab", ".psv") or bool(options.header)
+    openings = {mark: opening_rows(file, mark, options) for mark in _SEPARATORS}
     mark = max(openings, key=lambda mark: _evidence(mark, openings[mark]))
-    rows = openings[mark]
-    if not (is_table or _evidence(mark, rows)[0]):
-        return Table(name, ["text"], _lines(file), False, ["read as one review a line"])
-    if mark != "\t" and headers.is_prose(rows):
-        rows = Parser(name, "", options).opening(file.opening)
-    if options.header is None:
-        return table(mark, headers.unnamed_header(rows, layout, name))
-    return table(mark, headers.stated_header(rows, options.header, name))
+    is_proven, evenness = _evidence(mark, openings[mark])
+
+    def rank(header: Header) -> tuple[bool, bool, int, int]:
+        has_text = any(names_text(column, layout) for column in header.columns)
+        return has_text, len(trimmed(header.columns)) > 1, -header.start, len(header.columns)
+
+    found = {mark: named_header(rows, layout, name, is_table) for mark, rows in openings.items()}
+    if named := [replace(header, separator=mark) for mark, header in found.items() if header]:
+        header = max(named, key=rank)
+        check_not_title(header, openings[mark] if evenness > 0.5 else [], layout, name)
+    elif not options.header and any(map(_FASTTEXT_LABEL.search, file.opening)):
+        return Header(["label", "text"]).table(name, batched(_fasttext_rows(file, layout)))
+    elif is_table or is_proven:
+        rows = openings[mark] if is_proven or evenness else opening_rows(file, ONE_COLUMN, options)
+        header = replace(unnamed_header(rows, layout, name), separator=mark)
+    else:
+        lines = ((number, [line.rstrip("\r\n")]) for number, line in enumerate(file, 1))
+        remarks = ["read as one review a line"]
+        return Table(name, ["text"], batched(lines, is_text=True), False, remarks)
+    return header.table(name, batched(data_rows(file, header, options), is_text=True))
 
 
 def _evidence(mark: str, rows: list[Row]) -> tuple[bool, float]:
-    """Whether a separator proves a table, and how evenly it splits the rows."""
-    width, share = headers.usual_width(rows)
-    return (mark == "\t" and width > 1) or headers.is_labelled(rows), share * (width > 1)
+    """Whether a separator proves a table, and the share of rows that it splits alike."""
+    filled = [cells for _, cells in rows if not is_blank(cells)] or [[""]]
+    ((width, count),) = Counter(map(len, filled)).most_common(1)
+    is_proven = (mark == "\t" and width > 1) or any(
+        most(_has_label(trimmed(cells), edge) for cells in filled) for edge in (0, -1)
+    )
+    is_prose = not is_proven and most(cells[1].startswith(" ") for cells in filled if cells[1:])
+    return is_proven, 0 if is_prose or width == 1 else count / len(filled)
 
 
-def _lines(file: TextFile) -> Iterator[Batch]:
-    parser = Parser(file.name, "", FileOptions(quotes="none"))
-    return parser.batches(file.blocks(), Header(["text"]))
+def _has_label(cells: list[str], edge: int) -> bool:
+    """Whether a row begins or ends with a label, and not as "Good, but loud" does."""
+    if len(cells) < 2 or not is_usual_label(cells[edge]):
+        return False
+    return not (cells[edge or 1].startswith(" ") and clean(cells[edge]) in _EVERYDAY_WORDS)
 
 
-def _fasttext(batch: Batch) -> Batch:
-    parts = [
-        (number, _FASTTEXT_LABEL.split(line))
-        for number, line in zip(batch.lines, batch.columns[0], strict=True)
-        if line.strip()
-    ]
-    labels = [split[1::2] if len(split) > 3 else "".join(split[1::2]) for _, split in parts]
-    texts = ["".join(split[::2]).strip() for _, split in parts]
-    return Batch([number for number, _ in parts], [labels, texts])
+def _fasttext_rows(file: TextFile, layout: Layout) -> Iterator[Row]:
+    may_lack_label = layout.is_pool or layout.of(file.name).header is not None
+    for number, line in enumerate(file, 1):
+        if line.strip():
+            parts = _FASTTEXT_LABEL.split(line)
+            labels, text = parts[1::2], "".join(parts[::2]).strip()
+            if not labels and not may_lack_label:
+                problem = "no __label__; delete a title, or add --header none if it is a review"
+                raise line_error(file.name, number, problem)
+            may_lack_label = True
+            yield number, [labels if labels[1:] else "".join(labels), text]

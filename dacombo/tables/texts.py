@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dacombo.core.errors import DacomboError
 from dacombo.core.inputs import MAX_TEXT_CHARACTERS, check_length
 from dacombo.tables.columns import columns_named, find_column, missing_column, titles
+from dacombo.tables.headers import most
 from dacombo.tables.layout import Layout
 from dacombo.tables.reviews import with_headline
 from dacombo.tables.spelling import number
-from dacombo.tables.table import Batch, Table, column_texts
+from dacombo.tables.table import Batch, Table, column_texts, line_error
 
 BLANK = "blank text"
 _TOTALS = {"total", "totals", "total:", "subtotal", "grand total"}
@@ -46,8 +46,10 @@ class TextColumns:
         for batch in self.table.batches:
             texts = self._column(batch, self.text)
             if unjudged and (filled := list(filter(str.strip, texts))[:_ROWS_JUDGED]):
-                self._check_not_numbers(filled)
                 unjudged = False
+                if most(number(text) is not None for text in filled):
+                    problem = f"numbers, not text, in {self.table.columns[self.text]!r}"
+                    raise missing_column("text", self.table.columns, self.table.name, problem)
             no_review = self._not_reviews(texts)
             if self.headline is not None:
                 headlines = self._column(batch, self.headline)
@@ -65,16 +67,9 @@ class TextColumns:
         values = batch.columns[index]
         for kind in {dict, list, bytes}.intersection(map(type, values)):
             line = batch.lines[list(map(type, values)).index(kind)]
-            raise DacomboError(
-                f"{self.table.name}, line {line}: {self.table.columns[index]!r} holds "
-                f"{kind.__name__}, not text; save one record for each review"
-            )
+            problem = f"{self.table.columns[index]!r} holds {kind.__name__}, not text"
+            raise line_error(self.table.name, line, f"{problem}; save one record for each review")
         return column_texts(values)
-
-    def _check_not_numbers(self, texts: list[str]) -> None:
-        if 2 * sum(number(text) is not None for text in texts) > len(texts):
-            problem = f"numbers, not text, in {self.table.columns[self.text]!r}"
-            raise missing_column("text", self.table.columns, self.table.name, problem)
 
     def _not_reviews(self, texts: list[str]) -> dict[int, str]:
         name, found = self.table.columns[self.text], {}

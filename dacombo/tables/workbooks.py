@@ -9,24 +9,20 @@ from typing import Any
 from zipfile import ZipFile
 
 from dacombo.core.errors import DacomboError, import_extra
-from dacombo.tables import headers
+from dacombo.tables.decoding import OPENING_LINES
+from dacombo.tables.headers import check_not_title, named_header, unnamed_header
 from dacombo.tables.layout import Layout
-from dacombo.tables.table import MAX_UNPACKED_BYTES, Row, Table, as_text, batched, is_blank
+from dacombo.tables.table import Row, Table, as_text, batched, check_unpacked, is_blank, trimmed
 
 # The format spells what XML cannot hold like this: _x000D_
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")
-_OPENING_ROWS = 100
 
 
 def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
     options = layout.of(name)
     with _reading(name), ZipFile(name) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise DacomboError(
-                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes; "
-                "save it as .csv"
-            )
-    sheets = {sheet.title: sheet for sheet in _open(name, stack, saved_values=False).worksheets}
+        check_unpacked(sum(part.file_size for part in archive.infolist()), name, "save it as .csv")
+    sheets = {sheet.title: sheet for sheet in _open(name, stack, saved_values=True).worksheets}
     if options.sheet not in (None, *sheets):
         raise DacomboError(f"{name} has no sheet {options.sheet!r}, only {', '.join(sheets)}")
     openings = {
@@ -34,7 +30,7 @@ def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
         for title, sheet in sheets.items()
         if options.sheet in (None, title) and (opening := _opening(sheet, name))
     }
-    named = {title: headers.named_header(rows, layout, True) for title, rows in openings.items()}
+    named = {title: named_header(rows, layout, name, True) for title, rows in openings.items()}
     titles = [title for title in openings if named[title]] or list(openings)
     if not titles:
         raise DacomboError(f"{name} is empty")
@@ -44,10 +40,8 @@ def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
             "name one with --sheet"
         )
     (title,) = titles
-    if options.header is None:
-        header = named[title] or headers.unnamed_header(openings[title], layout, name)
-    else:
-        header = headers.stated_header(openings[title], options.header, name)
+    header = named[title] or unnamed_header(openings[title], layout, name)
+    check_not_title(header, openings[title], layout, name)
     width = len(header.columns)
 
     def rows() -> Iterator[Row]:
@@ -57,8 +51,9 @@ def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
             if width == 1 or not is_blank(cells):
                 yield number, cells[:width] + [None] * (width - len(cells))
 
-    remarks = header.remarks + [f"only the sheet {title!r} was read"] * (len(openings) > 1)
-    return Table(name, header.columns, batched(rows()), header.start > 0, remarks)
+    table = header.table(name, batched(rows()))
+    table.remarks += [f"only the sheet {title!r} was read"] * (len(openings) > 1)
+    return table
 
 
 def _open(name: str, stack: ExitStack, saved_values: bool) -> Any:
@@ -73,25 +68,26 @@ def _opening(sheet: Any, name: str) -> list[Row]:
     """The first rows as text, all of one width. Nothing if they are blank."""
     with _reading(name):
         rows = [
-            headers.trimmed([as_text(_value(cell)) for cell in row])
-            for row in islice(_cells(sheet, name), _OPENING_ROWS)
+            trimmed([as_text(_value(cell)) for cell in row])
+            for row in islice(_cells(sheet, name), OPENING_LINES)
         ]
     width = max(map(len, rows), default=0)
     return [(at, row + [""] * (width - len(row))) for at, row in enumerate(rows, 1) if width]
 
 
 def _values(sheet: Any, name: str, stack: ExitStack) -> Iterator[Row]:
-    """A formula gives the value that was saved with it, which takes a second reader."""
+    """A formula with no saved value looks like an empty cell. A second reader tells them apart."""
 
-    def saved_rows() -> Iterator[tuple[int, Any]]:
-        yield from enumerate(_cells(_open(name, stack, saved_values=True)[sheet.title], name), 1)
+    def typed_rows() -> Iterator[tuple[int, Any]]:
+        yield from enumerate(_cells(_open(name, stack, saved_values=False)[sheet.title], name), 1)
 
-    saved = saved_rows()
+    typed = typed_rows()
     for number, row in enumerate(_cells(sheet, name), 1):
-        if formulas := [at for at, cell in enumerate(row) if cell.data_type == "f"]:
-            row = next(cells for at, cells in saved if at == number)
-            for cell in (row[at] for at in formulas):
-                if cell.value is None and cell.data_type == "n":  # an empty result is a string
+        stored = [cell for cell in row if cell.value is None and hasattr(cell, "column")]
+        # A formula's empty result is a string.
+        if empty := {cell.column for cell in stored if cell.data_type == "n"}:
+            for cell in next(cells for at, cells in typed if at == number):
+                if cell.data_type == "f" and cell.column in empty:
                     raise DacomboError(
                         f"{name}, cell {cell.coordinate}: a formula has no saved value; "
                         "open the workbook in a spreadsheet and save it"

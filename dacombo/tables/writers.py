@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -43,18 +44,14 @@ class Writer:
                 opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
                 with opener(draft, "wb") as file:
                     for lines in self._text(suffix, batches):
-                        # Line by line, as one emoji would widen and slow the whole batch.
-                        file.write(
-                            b"".join([line.encode(errors="backslashreplace") for line in lines])
-                        )
+                        file.write(b"".join(map(_encoded, lines)))
 
     def delimited(self, delimiter: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
         """Lines with their ends. The header waits for the first rows, which may yet be refused."""
         header = [delimiter.join(self._fields(self.columns, delimiter)) + "\n"]
         for batch in batches:
-            *fields, last = (self._fields(column, delimiter) for column in batch.columns)
-            ended = [field + "\n" for field in last]
-            yield header + list(map(delimiter.join, zip(*fields, ended, strict=True)))
+            columns = [self._fields(column, delimiter) for column in batch.columns]
+            yield header + [delimiter.join(row) + "\n" for row in zip(*columns, strict=True)]
             header = []
         yield header
 
@@ -67,57 +64,39 @@ class Writer:
 
     def _text(self, suffix: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
         if suffix == ".json":
-            before = "\n"
             yield ["["]
-            for records in filter(None, self._json(batches)):
-                yield [before, ",\n".join(records)]
-                before = ",\n"
+            for at, record in enumerate(self._json(batches)):
+                yield [",\n" if at else "\n", record]
             yield ["\n]\n"]
         elif suffix in JSON_SUFFIXES:
-            yield from ([record + "\n" for record in records] for records in self._json(batches))
+            yield from ([record, "\n"] for record in self._json(batches))
         else:
             yield ["\ufeff"] * self.table.byte_order_mark  # without it, Excel garbles UTF-8
             kept = self.table.delimiter if self.table.delimiter in (";", "|") else None
             yield from self.delimited("\t" if suffix == ".tsv" else kept or ",", batches)
 
-    def _fields(self, values: Sequence[Any], delimiter: str) -> Sequence[str]:
-        """A column at a time, as most need no guard or quote at all."""
+    def _fields(self, values: Sequence[Any], delimiter: str) -> list[str]:
         texts = column_texts(values)
-        firsts = "".join({text[:1] for text in texts})
-        if not self.verbatim and re.search(r"[-+=@\s]", firsts):
-            for at in [at for at, found in enumerate(map(_FORMULA.match, texts)) if found]:
+        if not self.verbatim and re.search(r"[-+=@\s]", "".join([text[:1] for text in texts])):
+            for at in compress(range(len(texts)), map(_FORMULA.match, texts)):
                 texts[at] = "'" + texts[at]
                 self.guarded += 1
         # Other separators are quoted too, as a spreadsheet may split at its locale's.
-        marks = ',"\n\r\t;' + delimiter
-        if not any(mark in sample for sample in _lazily_joined(texts) for mark in marks):
-            return texts
+        special = re.compile(f"[,\n\r\t;{delimiter}]").search
         return [
             '"' + text.replace('"', '""') + '"'
             if '"' in text
             else f'"{text}"'
-            if "," in text
-            or "\n" in text
-            or "\r" in text
-            or "\t" in text
-            or ";" in text
-            or delimiter in text
+            if "," in text or special(text)
             else text
             for text in texts
         ]
 
-    def _json(self, batches: Iterable[Batch]) -> Iterator[list[str]]:
+    def _json(self, batches: Iterable[Batch]) -> Iterator[str]:
         keys = [as_json(name) + ": " for name in unused_names(self.columns, [])]
         for batch in batches:
-            members = (
-                [key + as_json(value) for value in column]
-                for key, column in zip(keys, batch.columns, strict=True)
-            )
-            records = ["{" + ", ".join(row) + "}" for row in zip(*members, strict=True)]
-            for end in "\x85\u2028\u2029":  # some readers end a line at these
-                escaped = f"\\u{ord(end):04x}"
-                records = [record.replace(end, escaped) for record in records]
-            yield records
+            for row in zip(*batch.columns, strict=True):
+                yield "{" + ", ".join(map(str.__add__, keys, map(as_json, row))) + "}"
 
     def _parquet(self, path: Path, batches: Iterable[Batch]) -> None:
         pyarrow = import_pyarrow()
@@ -131,7 +110,9 @@ class Writer:
         def array(values: Sequence[Any], kind: Any) -> Any:
             if isinstance(values, ArrowColumn):
                 return values.array
-            return pyarrow.array(list(map(_encodable, values)) if kind == text else values, kind)
+            if kind == text:
+                values = [None if value is None else _encoded(as_text(value)) for value in values]
+            return pyarrow.array(values, kind)
 
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
             for batch in batches:
@@ -165,12 +146,6 @@ def unguarded(text: str) -> str:
     return _GUARD.sub("", text)
 
 
-def _lazily_joined(texts: Sequence[str]) -> Iterator[str]:
-    """A few texts, and then all: a column of reviews shows a comma before it is copied."""
-    yield "".join(texts[:20])
-    yield "".join(texts)
-
-
-def _encodable(value: Any) -> str | None:
+def _encoded(text: str) -> bytes:
     """Half an emoji, as a cut-off JSON export has, is spelt out."""
-    return None if value is None else as_text(value).encode(errors="backslashreplace").decode()
+    return text.encode(errors="backslashreplace")
