@@ -1,6 +1,6 @@
 """Accuracy beside the peers, ablations and lopsided targets: python benchmarks/accuracy.py
 
-Needs the benchmarks extra, and Webis-CLS-10 and Blitzer's sorted_data_acl/ in $DACOMBO_DATA.
+Needs the benchmarks extra, and Webis-CLS-10, Blitzer's sorted_data_acl/ and wild/ in $DACOMBO_DATA.
 """
 
 import logging
@@ -10,14 +10,15 @@ from itertools import combinations
 
 import numpy as np
 import peers
+from ablation import ablation, constants
 from common import print_table, reviews, run_sections
-from scipy.stats import binomtest
-from trials import DEFAULT, amazon, mean, trials
-from wild import wild
+from few_labels import labels, more_labels, setfit
+from trials import DEFAULT, amazon, in_parallel, mean, trials
+from wild import multilingual, no_source, wild
 
 from dacombo import ComboClassifier
 from dacombo.config import Settings, read_config
-from dacombo.data.corpora import DOMAINS, parse_pairs
+from dacombo.data.corpora import DOMAINS
 
 ENGLISH, JAPANESE, BLITZER = ("webis", "en"), ("webis", "ja"), ("blitzer", "en")
 NAMES = {ENGLISH: "Webis English", JAPANESE: "Webis Japanese", BLITZER: "Blitzer"}
@@ -27,16 +28,15 @@ LETTERS = {"bow": "v", "doc2vec": "e", "svd": "g"}
 
 TRUST = {
     "estimate_error": "estimate's error",
-    "validation_error": "source validation's error",
     "half_width": "range, ±",
     "covered": "range covers",
     "calibration_error": "calibration error",
     "mix_error": "mix error",
+    "mix_covered": "mix's range covers",
 }
 
 
-def peer_hits(corpus, seed):
-    """For each peer, which test reviews it gets right, pair by pair."""
+def peer_accuracies(corpus, seed=0):
     language, hits = corpus[1], defaultdict(dict)
     train, test = (
         {name: reviews(*corpus, name, split) for name in DOMAINS[corpus[0]]}
@@ -60,55 +60,50 @@ def peer_hits(corpus, seed):
             ):
                 predicted = fitted.classifier(rows, train[source][1])(fitted.embed(test[target][0]))
                 hits[name][source, target] = predicted == test[target][1]
-    return {
-        name: [by_pair[pair] for pair in parse_pairs("all", corpus[0])]
-        for name, by_pair in hits.items()
-    }
+    return {name: np.mean([of.mean() for of in by_pair.values()]) for name, by_pair in hits.items()}
 
 
-def paired_p_value(ours, theirs, corpus):
-    """A sign test over test reviews. Each counts once, however many sources and seeds met it."""
-    lead = defaultdict(int)
-    for our_seed, their_seed in zip(ours, theirs, strict=True):
-        for (_, target), one, other in zip(
-            parse_pairs("all", corpus[0]), our_seed, their_seed, strict=True
-        ):
-            lead[target] = lead[target] + one.astype(int) - other
-    leads = np.concatenate(list(lead.values()))
-    return binomtest(int((leads > 0).sum()), int((leads != 0).sum())).pvalue
+def benchmarks():
+    def rows():
+        for corpus, title in NAMES.items():
+            for starter in (True, False)[: 1 + (corpus[1] == "en")]:
+                runs = [
+                    trials(
+                        amazon(*corpus),
+                        {"on": {}, "off": {"adapt": False}},
+                        Settings(starter=starter, random_state=seed),
+                    )
+                    for seed in SEEDS
+                ]
+                on, off = ([found for run in runs for found in run[name]] for name in ("on", "off"))
+                by_seed = " ".join(mean(run["on"]) for run in runs)
+                yield [
+                    title,
+                    starter,
+                    mean(on),
+                    by_seed,
+                    mean(off),
+                    *(mean(on, key) for key in TRUST),
+                ]
+
+    print_table(
+        "Between Amazon categories",
+        ["", "starter", "accuracy", "by seed", "no adaptation", *TRUST.values()],
+        rows(),
+    )
 
 
-def against_peers():
-    for corpus, title in NAMES.items():
-        hits, adapted = defaultdict(list), []
-        for seed in SEEDS:
-            variants = {"dacombo": {}, "dacombo, no adaptation": {"adapt": False}}
-            ours = trials(amazon(*corpus), variants, replace(DEFAULT, random_state=seed))
-            adapted += ours["dacombo"]
-            for name, results in ours.items():
-                hits[name].append([scored["hits"] for scored in results])
-            for name, by_pair in peer_hits(corpus, seed).items():
-                hits[name].append(by_pair)
-        rows = []
-        for name, by_seed in hits.items():
-            means = [100 * np.mean([pair.mean() for pair in pairs]) for pairs in by_seed]
-            p = (
-                ""
-                if name == "dacombo"
-                else f"{paired_p_value(hits['dacombo'], by_seed, corpus):.0e}"
-            )
-            rows.append([name, f"{np.mean(means):.1f}", " ".join(f"{m:.1f}" for m in means), p])
-        print_table(title, ["", "mean", "by seed", "p"], rows)
-        print_table(
-            f"{title}: trust", list(TRUST.values()), [[mean(adapted, key) for key in TRUST]]
-        )
+def amazon_peers():
+    by_corpus = in_parallel(peer_accuracies, list(NAMES)[::-1])[::-1]
+    rows = ([name, *(f"{100 * found[name]:.1f}" for found in by_corpus)] for name in by_corpus[0])
+    print_table("Peers", ["", *NAMES.values()], rows)
 
 
 def ceiling(corpus, settings):
     accuracies = []
     for domain in DOMAINS[corpus[0]]:
-        (texts, labels), (test, truth) = (reviews(*corpus, domain, s) for s in ("train", "test"))
-        accuracies.append(ComboClassifier(**vars(settings)).fit(texts, labels).score(test, truth))
+        train, test = (reviews(*corpus, domain, split) for split in ("train", "test"))
+        accuracies.append(ComboClassifier(**vars(settings)).fit(*train).score(*test))
     return f"{100 * np.mean(accuracies):.1f}"
 
 
@@ -118,7 +113,7 @@ def views():
     header, columns = [""], []
     for name, settings in {
         "paper.toml": Settings(**read_config("paper")),
-        "default, no adaptation": replace(DEFAULT, adapt=False),
+        "no starter or adaptation": replace(DEFAULT, adapt=False, starter=False),
     }.items():
         for corpus in (ENGLISH, JAPANESE):
             header.append(f"{name}, {corpus[1]}")
@@ -135,41 +130,8 @@ def views():
     )
 
 
-def ablation():
-    variants = {
-        "default": {},
-        "MLP head": {"head": "mlp"},
-        "offset and mix only": {"rounds": 0},
-        "no adaptation": {"adapt": False},
-        "MLP head, no adaptation": {"head": "mlp", "adapt": False},
-        "no naive Bayes": {"naive_bayes": False},
-        "no block scales": {"scale_blocks": False},
-        "v alone": {"views": ["bow"]},
-    }
-    other_terms = {
-        "words only": {"ngrams": 1},
-        "no stems": {"stems": False},
-        "TF-IDF, no stress on headline or ending": {"weighting": "tfidf"},
-    }
-    columns = []
-    for corpus in (ENGLISH, JAPANESE):
-        results = trials(amazon(*corpus), variants)
-        for name, changes in other_terms.items():
-            results |= trials(amazon(*corpus), {name: {}}, replace(DEFAULT, **changes))
-        columns.append(map(mean, results.values()))
-    print_table(
-        "Ablation",
-        ["", "English", "Japanese"],
-        zip([*variants, *other_terms], *columns, strict=True),
-    )
-
-
-def lopsided(
-    corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.1, 0.15, 0.35, 0.65, 0.85, 0.9)
-):
-    trust = {
-        key: name for key, name in TRUST.items() if key not in ("validation_error", "half_width")
-    }
+def lopsided(corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.15, 0.35, 0.65, 0.85)):
+    trust = {key: name for key, name in TRUST.items() if key not in ("half_width",)}
 
     def row(corpus, share):
         on, off = trials(
@@ -192,31 +154,30 @@ def lopsided(
 
 
 def encoder():
-    english = Settings(**read_config("english"))
-    multilingual = Settings(encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
-    variants = {
-        "v : e : g : p": {},
-        "p alone": {"views": []},
-        "distilled": {"distill": True},
-        "no encoder": {"encoder": None},
-    }
+    settings = Settings(**read_config("english"))
+    variants = {"v : e : g : w : p": {}, "distilled": {"distill": True}}
     rows = (
-        [NAMES[corpus], name, mean(results), *(mean(results, key) for key in TRUST)]
-        for corpus, settings in {ENGLISH: english, BLITZER: english, JAPANESE: multilingual}.items()
-        for name, results in trials(amazon(*corpus), variants, settings).items()
+        [name, mean(results), *(mean(results, key) for key in TRUST)]
+        for name, results in trials(amazon(*ENGLISH), variants, settings).items()
     )
-    print_table("With a pretrained encoder", ["", "", "accuracy", *TRUST.values()], rows)
-    lopsided([ENGLISH], english, (0.15, 0.85))
+    print_table(f"Webis English with {settings.encoder}", ["", "accuracy", *TRUST.values()], rows)
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    sections = {
-        "peers": against_peers,
-        "views": views,
-        "ablation": ablation,
-        "lopsided": lopsided,
-        "encoder": encoder,
-        "wild": wild,
-    }
-    run_sections(__doc__, sections)
+    sections = (
+        wild,
+        no_source,
+        multilingual,
+        labels,
+        more_labels,
+        setfit,
+        benchmarks,
+        amazon_peers,
+        views,
+        lopsided,
+        encoder,
+        ablation,
+        constants,
+    )
+    run_sections(__doc__, {section.__name__: section for section in sections})

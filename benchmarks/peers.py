@@ -109,6 +109,66 @@ def run_pipeline(texts, batch_size=8):
 sentiment_pipeline = remembered(run_pipeline)
 
 
+def logistic_regression(vectors, labels, others, classes):
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(C=3, class_weight="balanced", max_iter=1000)
+    answers = (
+        model.fit(vectors, labels).predict(others)
+        if len(set(labels)) > 1
+        else labels[:1].repeat(len(others))
+    )
+    return (answers[:, None] == classes).astype(float)
+
+
+@remembered
+def setfit(encoder, texts, labels, others):
+    """Its defaults, with 20 pairs for each text as in its paper."""
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    texts, others = ([f"query: {text}" for text in part] for part in (texts, others))
+    model = SetFitModel.from_pretrained(encoder, head_params={"class_weight": "balanced"})
+    with tempfile.TemporaryDirectory() as folder:
+        quiet = {"report_to": "none", "save_strategy": "no", "show_progress_bar": False}
+        arguments = TrainingArguments(folder, num_iterations=20, max_length=64, **quiet)
+        Trainer(model, arguments, Dataset.from_dict({"text": texts, "label": labels})).train()
+    return model.predict_proba(others, as_numpy=True)
+
+
+def mix_ranges(odds, labels, unlabelled_odds):
+    """90% ranges for the positive share: by counting, and by PPI++ on recalibrated scores."""
+    from ppi_py import classical_mean_ci, ppi_mean_ci
+    from sklearn.linear_model import LogisticRegression
+
+    ranges = {"counting the labels": classical_mean_ci(labels.astype(float), alpha=0.1)}
+    ranges["ppi-python"] = ranges["counting the labels"]
+    if labels.any() and not labels.all():
+        calibrated = LogisticRegression(C=100).fit(odds[:, None], labels).predict_proba
+        scores = (calibrated(part[:, None])[:, 1] for part in (odds, unlabelled_odds))
+        ranges["ppi-python"] = ppi_mean_ci(labels.astype(float), *scores, alpha=0.1)
+    return {name: np.ravel(ends) for name, ends in ranges.items()}
+
+
+def quantifiers(odds, labels):
+    """QuaPy's methods on held-out log-odds, as functions from a group to its positive share."""
+    from quapy.method import aggregative
+    from sklearn.linear_model import LogisticRegression
+
+    if np.bincount(labels, minlength=2).min() < 2:
+        return {}
+    data, calibrated = (odds[:, None], labels), LogisticRegression(C=100).fit(odds[:, None], labels)
+    fitted = {
+        name: getattr(aggregative, name)(
+            calibrated, fit_classifier=False, **({} if name == "EMQ" else {"val_split": data})
+        ).fit(*data)
+        for name in ("EMQ", "ACC", "PACC", "HDy", "KDEyML")
+    }
+    return {
+        f"QuaPy's {name}": lambda group, of=of: of.predict(group)[1] for name, of in fitted.items()
+    }
+
+
 def fasttext(texts, labels, language, seed=0):
     """Word bigrams, with the longer training that 2,000 reviews need."""
     import fasttext as library

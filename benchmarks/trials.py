@@ -5,15 +5,17 @@ import json
 import logging
 import os
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from common import reviews
 
-from dacombo import pipeline
+from dacombo import pipeline, starter
 from dacombo.config import Settings
 from dacombo.data.corpora import parse_pairs
 from dacombo.runs.scores import one_hot, score
@@ -33,10 +35,10 @@ class Wild:
     target: str
     classes: int = 2
 
-    def data(self):
+    def data(self, tuning=TUNING):
         """The source, the pool and the test, each as texts and labels."""
-        test = (2000, 3000) if TUNING else (0, 500)
-        if TUNING and len(_wild_rows(self.target)) < 2400:
+        test = (2000, 3000) if tuning else (0, 500)
+        if tuning and len(_wild_rows(self.target)) < 2400:
             test = (500, 2000)
         spans = (self.source, 0, 2000), (self.target, 500, 2000), (self.target, *test)
         return [wild(*span, self.classes) for span in spans]
@@ -52,12 +54,12 @@ class Amazon:
     target: str
     share: float = 0.5
 
-    def data(self):
+    def data(self, tuning=TUNING):
         read = partial(reviews, self.corpus, self.language)
         pool, test = (
             _at_share(read(self.target, split), self.share) for split in ("train", "test")
         )
-        if TUNING:
+        if tuning:
             rows = np.random.default_rng(0).permutation(len(pool[0]))
             pool, test = (take(pool, part) for part in np.split(rows, [len(rows) * 2 // 3]))
         return read(self.source, "train"), pool, test
@@ -83,6 +85,7 @@ TWO_CLASSES = _crossed(
 THREE_CLASSES = _crossed(
     "hotels sst tweeteval", "apps airline_tweets opentable glassdoor airline_reviews hotels", 3
 )
+NO_SOURCE = [replace(pair, source="starter") for pair in TWO_CLASSES if pair.source == "en_books"]
 OTHER_LANGUAGES = [
     Wild(*names[::way])
     for names in (
@@ -96,8 +99,13 @@ OTHER_LANGUAGES = [
 
 @cache
 def _wild_rows(domain):
+    if domain == "starter":
+        return list(zip(*starter(classes=3), strict=True))
     if domain == "en_books":
         return list(zip(*reviews("webis", "en", "books", "train"), strict=True))
+    if domain.startswith("ja_"):  # shuffled, as the file may be in the order of its labels
+        rows = list(zip(*reviews("webis", "ja", domain[3:], "train"), strict=True))
+        return [rows[at] for at in np.random.default_rng(0).permutation(len(rows))]
     with gzip.open(Path(os.environ["DACOMBO_DATA"], "wild", f"{domain}.jsonl.gz")) as file:
         return [(row["text"], row["label"]) for row in map(json.loads, file)]
 
@@ -123,7 +131,6 @@ def _at_share(data, share):
 def figures(probabilities, truth, classes, pool_labels=None, prior=None):
     """What is reported of any tool on one pair."""
     found = vars(score(probabilities, one_hot(truth, classes)))
-    found["hits"] = np.array(classes)[probabilities.argmax(1)] == truth
     if prior is not None:
         found["mix_error"] = abs(prior - one_hot(pool_labels, classes).mean(0)).sum() / 2
     return found
@@ -133,26 +140,47 @@ def model_figures(model, probabilities, truth, pool_labels):
     estimates = model.assessment.estimates
     found = figures(probabilities, truth, model.classes, pool_labels, estimates.class_mix)
     low, high = estimates.accuracy_range
+    ends, true_mix = (
+        np.transpose(estimates.class_mix_range),
+        one_hot(pool_labels, model.classes).mean(0),
+    )
     return found | {
         "estimate_error": abs(estimates.accuracy - found["accuracy"]),
-        "validation_error": abs(model.assessment.source_accuracy - found["accuracy"]),
         "covered": low <= found["accuracy"] <= high,
         "half_width": (high - low) / 2,
+        "mix_covered": np.mean((ends[0] <= true_mix) & (true_mix <= ends[1])),
+        "mix_half_width": np.mean(ends[1] - ends[0]) / 2,
     }
 
 
-def _trial(variants, prepared, pair):
-    (texts, labels), (pool, pool_labels), (test, truth) = pair.data()
+def _trial(variants, prepared, tuning, pair):
+    (texts, labels), (pool, pool_labels), (test, truth) = pair.data(tuning)
     rows = TrainingSet.of(texts, labels.tolist(), pool, seed=prepared.random_state)
     corpus = pipeline.prepare(rows, prepared)
-    embedded = corpus.embedder.embed(test, in_training=True)
-    models = (pipeline.train(corpus, replace(prepared, **change)).model for change in variants)
-    return [model_figures(model, model.score(embedded), truth, pool_labels) for model in models]
+    embedded = corpus.embedder.embed(test)
+    own = corpus.embedder.embed(pool) if tuning else None
+    results = []
+    for variant in variants:
+        changes = {key: value for key, value in variant.items() if "." not in key}
+        with ExitStack() as patches:
+            for key in variant.keys() - changes.keys():
+                patches.enter_context(patch(f"dacombo.{key}", variant[key]))
+            model = pipeline.train(corpus, replace(prepared, **changes)).model
+        found = model_figures(
+            model, model.calibrate(model.score_embedded(embedded)), truth, pool_labels
+        )
+        if own:
+            in_pool = figures(
+                model.calibrate(model.score_embedded(own)), pool_labels, model.classes
+            )
+            found["pool_calibration_error"] = in_pool["calibration_error"]
+        results.append(found)
+    return results
 
 
-def trials(pairs, variants, prepared=DEFAULT):
+def trials(pairs, variants, prepared=DEFAULT, tuning=TUNING):
     """For each variant, its figures on every pair. The variants share the views of `prepared`."""
-    by_pair = in_parallel(partial(_trial, list(variants.values()), prepared), pairs)
+    by_pair = in_parallel(partial(_trial, list(variants.values()), prepared, tuning), pairs)
     return dict(zip(variants, zip(*by_pair, strict=True), strict=True))
 
 

@@ -6,26 +6,38 @@ from typing import TYPE_CHECKING, Any
 from dacombo.core.errors import CheckpointError, DacomboError
 
 if TYPE_CHECKING:
-    from dacombo.classifier import ComboClassifier, Unlabelled, load
+    from dacombo.classifier import ComboClassifier, Labelled, Unlabelled, load
     from dacombo.core.progress import progress_bars
+    from dacombo.data.starter import starter
+    from dacombo.inference.predictor import load_predictor
+    from dacombo.views.base import View
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CheckpointError",
     "ComboClassifier",
     "DacomboError",
+    "Labelled",
     "Unlabelled",
+    "View",
     "load",
+    "load_predictor",
     "progress_bars",
+    "starter",
 ]
+_HOMES = {
+    "View": "views.base",
+    "load_predictor": "inference.predictor",
+    "progress_bars": "core.progress",
+    "starter": "data.starter",
+}
 
 
 def __getattr__(name: str) -> Any:
     # torch and scikit-learn take seconds to import, so they wait until they are needed.
     if name not in __all__:
         raise AttributeError(f"module 'dacombo' has no attribute {name!r}")
-    module = "core.progress" if name == "progress_bars" else "classifier"
-    return getattr(import_module(f"dacombo.{module}"), name)
+    return getattr(import_module(f"dacombo.{_HOMES.get(name, 'classifier')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,12 +1,11 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,14 +14,16 @@ from torch import Tensor
 from dacombo import pipeline
 from dacombo.config import Settings, describe_settings
 from dacombo.core.arrays import Floats
+from dacombo.core.devices import choose_device
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
-from dacombo.core.inputs import as_labels, as_texts
-from dacombo.core.sparse import SparseRows
+from dacombo.core.inputs import as_labels, as_texts, is_missing
+from dacombo.core.tensors import SparseTensor, to_tensors
 from dacombo.inference import checkpoint
-from dacombo.inference.explanation import Explanation, explain
 from dacombo.inference.model import Model
+from dacombo.inference.predictor import Predictor
 from dacombo.training.training_set import TrainingSet
+from dacombo.views.base import View
 
 
 class Unlabelled:
@@ -35,18 +36,33 @@ class Unlabelled:
         self.texts = as_texts(texts, "target_texts")
 
 
-class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore[misc]
-    """Classifies a target domain's texts, having seen labels for a source domain only.
+class Labelled:
+    """Target texts with their true labels, which also reach `fit` whole.
 
-        Parameters:
+    A row whose label is None, NaN or blank is left out, so a half-finished column will do.
+    """
+
+    def __init__(self, texts: Iterable[Any], labels: Iterable[Any]) -> None:
+        texts, labels = as_texts(texts, "labelled texts"), as_labels(labels)
+        if len(texts) != len(labels):
+            raise DacomboError(f"there are {len(texts)} labelled texts but {len(labels)} labels")
+        rows = zip(texts, labels, strict=True)
+        self.rows = [row for row in rows if not is_missing(row[1]) and str(row[1]).strip()]
+
+
+class ComboClassifier(ClassifierMixin, BaseEstimator, Settings, Predictor):  # type: ignore[misc]
+    """Classifies a target domain's texts, having seen labels for few of them or none.
+
+    Parameters:
     {parameters}
 
-        Attributes after `fit` (the last three are None if there were no target texts):
-            classes_: the sorted labels, in the order of `predict_proba`'s columns.
-            source_accuracy_: cross-validated on the source.
-            estimated_target_accuracy_: from the unlabelled texts alone.
-            estimated_target_accuracy_range_: its 90% range.
-            target_prior_: the target's class mix, in the order of `classes_`.
+    Attributes after `fit` (those about the target are None if it had no texts):
+        classes_: the sorted labels, in the order of `predict_proba`'s columns.
+        source_accuracy_: cross-validated on the source.
+        estimated_target_accuracy_, estimated_target_accuracy_range_: with a 90% range.
+        target_prior_, target_prior_range_: the target's class mix, and (classes, 2) 90% ranges.
+        estimates_are_measured_: whether those rest on a fair sample of labelled target rows.
+        used_starter_: whether the shipped English knowledge agreed with the labels, and was used.
     """
 
     def fit(
@@ -55,58 +71,50 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
         y: Iterable[Any],
         target_texts: Iterable[Any] | Unlabelled | None = None,
         sample_weight: Iterable[float] | None = None,
+        labelled: Labelled | None = None,
+        source_domains: Iterable[Any] | None = None,
+        log_dir: str | PathLike[str] | None = None,
     ) -> Self:
         """Learn from the source's texts `X` and labels `y`, and adapt to `target_texts`.
 
-        A `sample_weight` of 2 is worth giving that row twice, and one of 0 leaving it out.
+        sample_weight: 2 is worth giving that row twice, and 0 leaving it out.
+        labelled: target rows with true labels. They may be among `target_texts` too.
+        source_domains: each row's domain, if the source pools several.
+        log_dir: a folder for TensorBoard's curves.
         """
-        settings = self.validated()
+        settings, texts = self.validated(), as_texts(X)
         if not isinstance(target_texts, Unlabelled):
             target_texts = Unlabelled([] if target_texts is None else target_texts)
-        texts = as_texts(X)
-        weights = None if sample_weight is None else _as_weights(sample_weight, len(texts))
+        if not isinstance(labelled, Labelled | None):
+            raise DacomboError("labelled must be dacombo.Labelled(texts, labels)")
         rows = TrainingSet.of(
-            texts, as_labels(y), target_texts.texts, weights, settings.random_state
+            texts,
+            as_labels(y),
+            target_texts.texts,
+            sample_weight=None if sample_weight is None else _as_weights(sample_weight, len(texts)),
+            sources=None if source_domains is None else as_labels(source_domains, "source_domains"),
+            labelled=labelled.rows if labelled else (),
+            seed=settings.random_state,
         )
-        return self._adopt(pipeline.train(pipeline.prepare(rows, settings), settings).model)
+        corpus = pipeline.prepare(rows, settings)
+        if log_dir is None:
+            return self._adopt(pipeline.train(corpus, settings).model)
+        from dacombo.runs.evaluator import train_logged
 
-    def predict_proba(self, X: Iterable[Any]) -> Floats:
-        """(texts, classes), calibrated for the target."""
-        return self._fitted().probabilities(as_texts(X))
-
-    def predict(self, X: Iterable[Any]) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(1)
-        labels: NDArray[Any] = self.classes_[likeliest]
-        return labels
+        return self._adopt(train_logged(corpus, settings, user_path(log_dir)))
 
     def embed(self, X: Iterable[Any]) -> dict[str, Tensor]:
         """Each view of the texts, for a head of your own. "bow" is a sparse CSR tensor."""
-        blocks = self._fitted().embedder.embed(as_texts(X)).blocks
+        embedded = self._fitted().embedder.embed(as_texts(X), in_training=False)
         return {
-            name: block.csr() if isinstance(block, SparseRows) else block
-            for name, block in blocks.items()
+            name: block.csr() if isinstance(block, SparseTensor) else block
+            for name, block in to_tensors(embedded.blocks, choose_device(self.device)).items()
         }
-
-    def explain(self, text: str, top: int = 10) -> Explanation:
-        return explain(self._fitted(), as_texts([text])[0], top)
-
-    def save(self, folder: str | PathLike[str]) -> None:
-        checkpoint.save(self._fitted(), user_path(folder))
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         return self.model_
-
-    def _adopt(self, model: Model) -> Self:
-        self.model_ = model
-        self.classes_ = np.array(model.classes)
-        self.source_accuracy_ = model.assessment.source_accuracy
-        estimates = model.assessment.estimates
-        self.estimated_target_accuracy_ = estimates and estimates.accuracy
-        self.estimated_target_accuracy_range_ = estimates and tuple(estimates.accuracy_range)
-        self.target_prior_ = estimates and np.array(estimates.class_mix)
-        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -115,7 +123,7 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings):  # type: ignore
 
 
 ComboClassifier.__doc__ = (ComboClassifier.__doc__ or "").format(
-    parameters="\n".join(f"        {name}: {text}." for name, text in describe_settings().items())
+    parameters="\n    ".join(f"    {name}: {text}." for name, text in describe_settings().items())
 )
 
 
@@ -130,8 +138,16 @@ def _as_weights(values: Iterable[float], count: int) -> Floats:
 
 
 def load(
-    folder: str | PathLike[str], device: str = "auto", encoder: str | None = None
+    folder: str | PathLike[str],
+    device: str = "auto",
+    encoder: str | None = None,
+    head: Callable[..., Any] | None = None,
+    views: Sequence[type[View]] = (),
 ) -> ComboClassifier:
-    """Open a saved model or a run's folder. `encoder` is where its encoder has moved to."""
-    model = checkpoint.load(user_path(folder), device, encoder)
-    return ComboClassifier(**asdict(replace(model.settings, device=device)))._adopt(model)
+    """Open a saved model or a run's folder. `load_predictor` is quicker, if you will not fit it.
+
+    encoder: where its encoder has moved to.
+    head, views: the classes of your own that it was trained with.
+    """
+    model = checkpoint.load(user_path(folder), device, encoder, head, views)
+    return ComboClassifier(**vars(replace(model.settings, device=device)))._adopt(model)

@@ -4,15 +4,12 @@ import json
 import math
 import os
 import re
-import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
-
-from platformdirs import user_cache_path
 
 from dacombo.core.devices import check_device_name
 from dacombo.core.errors import DacomboError, check_choice
@@ -42,8 +39,8 @@ DATA_KEYS = ("corpus", "language", "pair", "unlabelled")
 
 @dataclass(eq=False, repr=False)
 class Settings:
-    head: str = "logistic"
-    views: Sequence[str] = ("bow", "doc2vec", "svd")
+    head: str | Callable[[int, int], Any] = "logistic"
+    views: Sequence[Any] = ("bow", "doc2vec", "svd")
     tokenizer: str = "builtin"
     ngrams: int = 3
     stems: bool = True
@@ -56,6 +53,7 @@ class Settings:
     hidden_units: int = 16
     penalty: float = 0.08
     folds: int = 4
+    starter: bool = True
     adapt: bool = True
     rounds: int = 3
     target_prior: Sequence[float] | Mapping[Any, float] | None = None
@@ -74,7 +72,7 @@ class Settings:
 
     def _coherent(self) -> "Settings":
         if not self.views and (self.distill or not self.encoder):
-            raise DacomboError(f"views is empty; choose from {', '.join(Settings.views)}")
+            raise DacomboError(f"views is empty; choose from {', '.join(Settings().views)}")
         if self.distill and not (self.encoder and self.adapt):
             raise DacomboError("distill needs an encoder as its teacher, and adapt turned on")
         if self.target_prior is not None and not self.adapt:
@@ -88,7 +86,11 @@ def _plain(name: str, value: Any) -> Any:
         return None
     if name == "views":
         chosen = list(value) if isinstance(value, list | tuple) else [value]
-        return tuple(sorted(set(map(str, chosen))))  # the views' own package checks the names
+        own = dict.fromkeys(view for view in chosen if isinstance(view, type))
+        # The views' own package checks the names and the classes.
+        return (*sorted({str(view) for view in chosen if not isinstance(view, type)}), *own)
+    if name == "head" and callable(value):
+        return value
     if name == "target_prior":
         return _class_prior(value)
     if name in _RANGES:
@@ -111,6 +113,15 @@ def _plain(name: str, value: Any) -> Any:
     elif name == "encoder" and user_path(value).is_dir():
         value = user_path(value).resolve()  # so that it holds in any working folder
     return str(value)
+
+
+def plain_settings(settings: Settings) -> dict[str, Any]:
+    """As JSON can hold them: a user's own classes go by their names."""
+    head = settings.head
+    return vars(settings) | {
+        "head": head if isinstance(head, str) else getattr(head, "__name__", "its class"),
+        "views": [getattr(view, "name", view) for view in settings.views],
+    }
 
 
 def _class_prior(value: Any) -> list[float] | dict[str, float]:
@@ -151,6 +162,8 @@ def describe_settings() -> dict[str, str]:
 
 
 def read_config(name_or_path: str) -> dict[str, Any]:
+    import tomllib
+
     shipped = shipped_configs()
     path = Path(name_or_path)
     if not path.is_file():
@@ -181,6 +194,8 @@ def format_config(settings: Settings, data: Mapping[str, object]) -> str:
 
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path  # not there where models are only scored
+
     return Path(os.environ.get("DACOMBO_CACHE") or user_cache_path("dacombo"))
 
 

@@ -2,101 +2,146 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dacombo.adaptation.self_training import SelfTrainer
+from dacombo.adaptation.shared_terms import domain_distance
+from dacombo.adaptation.starter import readable_rows, with_starter
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats
+from dacombo.core.arrays import Floats, Mask
+from dacombo.core.devices import choose_device
 from dacombo.core.errors import DacomboError
-from dacombo.core.sparse import Blocks
-from dacombo.inference.model import Model
-from dacombo.training.folds import Learner
-from dacombo.training.training_set import TrainingSet
+from dacombo.core.tensors import SparseTensor, TensorBlocks, take_rows, to_tensors, torch_defaults
+from dacombo.inference.model import Model, Seen, SelfInfluence
+from dacombo.network.modules import to_numpy
+from dacombo.text.tokens import Hashes
+from dacombo.training.folds import Learner, as_floats
+from dacombo.training.training_set import STARTER, TrainingSet
 from dacombo.views import chosen_views
 from dacombo.views.embedder import Embedder
 
 logger = logging.getLogger(__name__)
+# A larger pool is sampled down to these, as more rows cost time and gain nothing measurable.
+MAX_POOL_TEXTS = 100_000
+_FOLD_POOL_TEXTS = 10_000
+_TEACHER_POOL_TEXTS = 5_000
+_TRANSLATED_DISTANCE = 0.6  # the most, if a view reads every language: words then say little
 # Told of a stage ("adaptation" or "training"), its step, some figures and the model so far.
 Observer = Callable[[str, int, dict[str, float], Model], None]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A training set in every view. Several heads can share one."""
+    """A training set in every saved view. Several heads can share one."""
 
     rows: TrainingSet
+    seen: Seen
     embedder: Embedder
-    blocks: Blocks
-    words_per_text: float  # the median in the source or the target, whichever is shorter
+    blocks: TensorBlocks
+    fingerprints: Hashes
+    distance: float
+    uses_starter: bool
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    held_out_probabilities: Floats  # for the source's rows
+    rows: TrainingSet  # those that the folds had
+    held_out_logits: Floats  # for each of them
 
 
+@torch_defaults()
 def prepare(rows: TrainingSet, settings: Settings) -> Corpus:
     """Stage one: fit the views."""
     _stated_prior(settings, rows.classes)  # fail before the long work
-    embedder, blocks, words = Embedder.fit(rows.texts.tolist(), settings)
-    sides = words[rows.in_source], np.repeat(words, rows.pool_counts)
-    return Corpus(
-        rows, embedder, blocks, float(min(np.median(side) for side in sides if len(side)))
-    )
+    device = choose_device(settings.device)
+    if settings.distill and rows.is_true.all():
+        raise DacomboError("distill needs unlabelled target texts for the encoder to label")
+    is_multilingual = any(view.is_multilingual(settings) for view in chosen_views(settings))
+    rows = rows if is_multilingual else readable_rows(rows)
+    members = {"source": rows.in_source, "pool": rows.in_pool, "labelled": rows.is_labelled}
+    seen = {name: np.sort(rows.identities[chosen]) for name, chosen in members.items()}
+    rows = rows[_sample(rows, MAX_POOL_TEXTS)]
+    extended = with_starter(rows) if settings.starter else None
+    rows, settings = extended or rows, replace(settings, starter=extended is not None)
+    views = [view for view in chosen_views(settings) if view.is_saved(settings)]
+    embedder, blocks, documents = Embedder.fit(rows.texts.tolist(), views, settings)
+    distance = domain_distance(SparseTensor.of(documents.words, device), rows)
+    distance = min(distance, _TRANSLATED_DISTANCE) if is_multilingual else distance
+    tensors = to_tensors(blocks, device)
+    return Corpus(rows, seen, embedder, tensors, documents.fingerprints, distance, settings.starter)
 
 
+@torch_defaults()
 def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) -> Trained:
     """Stages two and three, on those of the corpus's views that `settings` names."""
-    rows = corpus.rows
+    used = replace(settings, starter=settings.starter and corpus.uses_starter)
+    views = [view.name for view in chosen_views(used) if view.is_saved(used)]
+    kept = used.starter | (corpus.rows.domains != STARTER)
+    rows, blocks = corpus.rows[kept], take_rows({name: corpus.blocks[name] for name in views}, kept)
+    # Folds only calibrate and teach, for which a sample of the pool is enough.
+    sampled = _sample(rows, _TEACHER_POOL_TEXTS if used.distill else _FOLD_POOL_TEXTS)
+    learner = Learner(take_rows(blocks, sampled), rows[sampled], used)
+    assemble = partial(Model, settings, rows.classes, corpus.embedder.only(views), corpus.seen)
 
-    def trainer(views: list[str]) -> SelfTrainer:
-        learner = Learner({name: corpus.blocks[name] for name in views}, rows, settings)
-        return SelfTrainer(learner, _stated_prior(settings, rows.classes), corpus.words_per_text)
-
-    views = [view.name for view in chosen_views(settings) if view.is_saved(settings)]
-    student = trainer(views)
-    rounds = student.rounds()
-    if settings.distill:
-        if rows.is_true.all():
-            raise DacomboError("distill needs unlabelled target texts for the encoder to label")
-        teacher = trainer([view.name for view in chosen_views(settings)])
-        *_, taught = teacher.rounds()
-        rounds = iter([student.distil(taught, teacher.learner.logits(taught.fit.run()))])
-
-    seen = {"source": rows.identities[rows.in_source], "pool": rows.identities[rows.in_pool]}
-    seen = {name: np.sort(keys) for name, keys in seen.items()}
-    assemble = partial(Model, settings, rows.classes, corpus.embedder.only(views), seen)
-    for last in rounds:
-        if last.is_last:
-            for step, loss in enumerate(last.fit.steps()):
-                if observer:
-                    model = assemble(last.fit.network(), last.assessment)
-                    observer("training", step, {"loss": loss}, model)
+    stated = _stated_prior(settings, rows.classes)
+    trainer = SelfTrainer(
+        _teacher(corpus, learner) if used.distill else learner, corpus.distance, stated
+    )
+    for last in trainer.distil(learner) if used.distill else trainer.rounds():
         if observer and (estimates := last.assessment.estimates):
             figures = {
                 "estimated_target_accuracy": estimates.accuracy,
                 "estimated_last_class_share": estimates.class_mix[-1],
             }
-            observer(
-                "adaptation", last.number, figures, assemble(last.fit.network(), last.assessment)
-            )
+            model = assemble(to_numpy(last.folds.networks[0]), last.assessment)
+            observer("adaptation", last.number, figures, model)
     if note := last.assessment.note:
-        logger.warning("Not adapting beyond the shared views: %s.", note)
-    network, echoes = last.fit.network(), None
-    if last.number:
-        influence = network(corpus.blocks).cpu().numpy() - student.learner.logits(last.fit)
-        influence[rows.is_true] = 0  # a true label is no echo
-        echoes = influence[rows.in_pool][rows.identities[rows.in_pool].argsort()].astype(np.float32)
-    model = assemble(network, last.assessment, echoes)
+        logger.warning("Not self-training: %s.", note)
+
+    whole = last.folds.learner
+    if not sampled.all():
+        whole = Learner(blocks, rows, used, whole.scales, whole.term_scales)
+    fit = whole.start(last.labels_for(whole, sampled))
+    for step, loss in enumerate(fit.steps()):
+        if observer:
+            observer(
+                "training",
+                step,
+                {"loss": loss},
+                assemble(to_numpy(whole.network(fit)), last.assessment),
+            )
+    network, influence = whole.network(fit), None
+    # A teacher's label is knowledge, and a true one too. Only the model's own guesses are echoes.
+    if last.teacher and (guessed := ~rows.is_true & ~(sampled & used.distill)).any():
+        echoes = (as_floats(network(blocks)) - whole.logits(fit, network))[guessed]
+        keys, firsts = np.unique(
+            corpus.fingerprints[kept][guessed].view(np.int64), return_index=True
+        )
+        influence = SelfInfluence(keys, echoes[firsts].astype(np.float32))
+    model = assemble(to_numpy(network), last.assessment, influence)
     if observer:
         observer("training", step + 1, {"loss": loss}, model)
-    held_out = last.held_out_logits[student.fold_learner.rows.in_source]
-    return Trained(model, last.assessment.source_calibration(held_out))
+    return Trained(model, learner.rows, last.folds.held_out)
+
+
+def _sample(rows: TrainingSet, pool_texts: int) -> Mask:
+    """Every true label, and the first rows of the shuffled pool."""
+    sampled: Mask = rows.is_true | (np.cumsum(~rows.is_true) <= pool_texts)
+    return sampled
+
+
+def _teacher(corpus: Corpus, student: Learner) -> Learner:
+    """The student's rows, also in the views that are not saved."""
+    settings = student.settings
+    documents = corpus.embedder.vocabulary.read_all(student.rows.texts.tolist())
+    unsaved = (view for view in chosen_views(settings) if not view.is_saved(settings))
+    blocks = {view.name: view.fit(documents, settings)[1] for view in unsaved}
+    return Learner(student.blocks | to_tensors(blocks, student.device), student.rows, settings)
 
 
 def _stated_prior(settings: Settings, classes: list[Any]) -> Floats | None:

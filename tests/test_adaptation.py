@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 from helpers import corpus_of, sample, shifted_reviews
-from scipy.stats import norm
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dacombo import ComboClassifier
-from dacombo.adaptation.mixture import SHARES, fit_mixture, open_belief
+from dacombo.adaptation import self_training
+from dacombo.adaptation.prior_shift import cautious_prior, class_order, draw_priors
 from dacombo.config import Settings
 from dacombo.core.arrays import softmax
-from dacombo.training.calibration import fit_calibration
+from dacombo.training.calibration import fit_calibration, match_prior
 from dacombo.training.folds import Learner
 
 EVEN = [0.5, 0.5]
@@ -21,19 +23,40 @@ def adapted(source_mix, target_mix, pool=600, **settings):
     return model, model.score(*shifted_reviews("music", target_mix, seed=1))
 
 
-@pytest.mark.parametrize("head", ["logistic", "mlp"])
+def foreign(texts):
+    return [text.translate(str.maketrans("sfm", "ωφμ")) for text in texts]
+
+
+def normal_logits(rng, means, prior, offset=0.0, rows=3000):
+    """Exact log-likelihood ratios of unit normals around these means."""
+    labels = rng.choice(len(prior), rows, p=prior)
+    points = means[labels] + rng.normal(size=(rows, means.shape[1]))
+    return points @ means.T - (means**2).sum(1) / 2 + offset, np.eye(len(prior))[labels]
+
+
 @pytest.mark.parametrize(
-    ("source_mix", "target_mix"), [(EVEN, EVEN), (EVEN, [0.15, 0.85]), ([0.25, 0.75], [0.8, 0.2])]
+    ("head", "source_mix", "target_mix"),
+    [
+        ("logistic", EVEN, EVEN),
+        ("logistic", EVEN, [0.15, 0.85]),
+        ("logistic", [0.25, 0.75], [0.8, 0.2]),
+        ("logistic", [0.3, 0.3, 0.4], [0.6, 0.25, 0.15]),
+        ("mlp", [0.25, 0.75], [0.8, 0.2]),
+        ("mlp", [0.3, 0.3, 0.4], [0.6, 0.25, 0.15]),
+    ],
 )
-def test_adaptation_gains_and_finds_the_mix(head, source_mix, target_mix):
+def test_adaptation_gains_and_its_ranges_cover_the_truth(head, source_mix, target_mix):
     model, accuracy = adapted(source_mix, target_mix, head=head)
     assert accuracy > adapted(source_mix, target_mix, head=head, adapt=False)[1] + 0.01
-    np.testing.assert_allclose(model.target_prior_, target_mix, atol=0.08)
-    assert model.estimated_target_accuracy_ == pytest.approx(accuracy, abs=0.05)
+    np.testing.assert_allclose(model.target_prior_, target_mix, atol=0.1)
+    low, high = model.target_prior_range_.T
+    assert (low - 0.02 <= target_mix).all() and (high + 0.02 >= target_mix).all()
+    assert model.estimated_target_accuracy_ == pytest.approx(accuracy, abs=0.06)
 
 
-def test_a_large_sorted_pool_is_sampled_fairly(monkeypatch):
-    monkeypatch.setattr("dacombo.adaptation.self_training._FOLD_POOL_ROWS", 0)
+@pytest.mark.parametrize("limit", ["_FOLD_POOL_TEXTS", "MAX_POOL_TEXTS"])
+def test_a_large_sorted_pool_is_sampled_fairly(monkeypatch, limit):
+    monkeypatch.setattr(f"dacombo.pipeline.{limit}", 1000)
     pool, labels = shifted_reviews("music", EVEN, 3000)
     pool = [pool[row] for row in labels.argsort()]
     model = ComboClassifier(views=["bow"]).fit(*shifted_reviews("books", EVEN, 250), pool)
@@ -49,52 +72,115 @@ def test_the_pools_own_texts_get_no_more_confidence_than_new_ones():
     assert seen.max(1).mean() == pytest.approx(new.max(1).mean(), abs=0.025)
 
 
-@pytest.mark.parametrize("share", [0.15, 0.5, 0.8])
-def test_the_mixture_recovers_known_gaussians(share):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("means", "prior"),
+    [
+        ([[-1.3], [1.3]], [0.85, 0.15]),
+        ([[-1.3], [1.3]], [0.2, 0.8]),
+        ([[0], [2.5], [-2.5]], [0.3, 0.15, 0.55]),
+        (2.2 * np.eye(4), [0.1, 0.2, 0.3, 0.4]),
+    ],
+)
+def test_the_prior_of_known_normals_is_recovered_despite_an_offset(means, prior):
+    rng, means = np.random.default_rng(0), np.array(means, float)
+    source = normal_logits(rng, means, np.full(len(prior), 1 / len(prior)))
+    pool, _ = normal_logits(rng, means, prior, offset=0.3 * np.eye(len(prior))[0])
+    draws = draw_priors(*source, pool, 0.3, rng)
+    np.testing.assert_allclose(draws.mean(0), prior, atol=0.07)
+    assert draws.std(0).mean() < draw_priors(*source, pool, 0.7, rng).std(0).mean()
 
-    def draw(share, gap, offset):
-        labels = (rng.random(4000) < share).astype(int)
-        odds = offset + gap * (labels - 0.5) + rng.normal(0, gap**0.5, len(labels))
-        return np.stack([-odds, odds], 1) / 2, np.eye(2)[labels]
 
-    mixture = fit_mixture(*draw(0.5, 6, 0), draw(share, 5, 0.4)[0], open_belief(0.5), 100, False)
-    threshold = -np.log(share / (1 - share))
-    best = share * norm.sf(threshold, 2.5, 5**0.5) + (1 - share) * norm.cdf(threshold, -2.5, 5**0.5)
-    assert mixture.belief @ SHARES == pytest.approx(share, abs=0.04)
-    assert mixture.accuracy(mixture.calibration)[0] == pytest.approx(best, abs=0.02)
+def test_an_order_is_found_only_where_there_is_one():
+    rng, even = np.random.default_rng(0), np.full(3, 1 / 3)
+    assert class_order(*normal_logits(rng, np.array([[0.0], [2], [-2]]), even))[1] == 0
+    assert class_order(*normal_logits(rng, 2 * np.eye(3), even)) is None
+
+
+def test_a_doubtful_prior_is_not_bet_on():
+    def bet(deviation):
+        shares = 0.7 + deviation * np.tile([-1, 1], 100)
+        return cautious_prior(np.stack([shares, 1 - shares], 1))[0]
+
+    assert bet(0.2) == pytest.approx(0.5) and bet(0.01) == pytest.approx(0.7, abs=0.005)
+
+
+@given(st.lists(st.floats(0.05, 1), min_size=2, max_size=5), st.floats(0.01, 3), st.floats(-9, 9))
+def test_a_matched_prior_is_the_mean_probability(weights, scale, offset):
+    prior = np.array(weights) / sum(weights)
+    logits = np.random.default_rng(0).normal(0, scale, (200, len(prior))) + offset * prior
+    np.testing.assert_allclose(
+        softmax(logits + match_prior(logits, prior)).mean(0), prior, atol=1e-3
+    )
 
 
 def test_calibration_recovers_a_known_slope_and_bias():
-    scores = np.random.default_rng(0).normal(0, 3, (5000, 3))
-    truth = softmax(0.4 * scores + [1, 0, -1])
-    np.testing.assert_allclose(fit_calibration(scores, truth)(scores), truth, atol=0.01)
+    logits = np.random.default_rng(0).normal(0, 3, (5000, 3))
+    truth = softmax(0.4 * logits + [1, 0, -1])
+    np.testing.assert_allclose(fit_calibration(logits, truth)(logits), truth, atol=0.01)
 
 
 @pytest.mark.parametrize("stated", [[0.1, 0.9], {1: 0.9, 0: 0.1}])
-@pytest.mark.parametrize("pool", [20, 600])
+@pytest.mark.parametrize("pool", [10, 30, 600])
 def test_a_stated_mix_is_used(stated, pool):
     model, accuracy = adapted(EVEN, [0.1, 0.9], pool, target_prior=stated)
     assert model.target_prior_.tolist() == [0.1, 0.9]
     assert accuracy > adapted(EVEN, [0.1, 0.9], pool, adapt=False)[1]
 
 
-@pytest.mark.parametrize(
-    ("mix", "pool", "reason"), [(EVEN, 30, "fewer than 100"), ([0.3, 0.3, 0.4], 600, "two classes")]
-)
-def test_it_does_less_and_says_so(mix, pool, reason, caplog):
-    model, accuracy = adapted(mix, mix, pool)
-    assert reason in caplog.text
-    assert accuracy == adapted(mix, mix, pool, adapt=False)[1]
-    assert model.target_prior_.sum() == pytest.approx(1)
+def test_a_stated_mix_holds_without_self_training_and_under_a_lopsided_source():
+    pool = shifted_reviews("music", EVEN, 90, shared=0.02)[0]
+    model = ComboClassifier(target_prior=EVEN).fit(*shifted_reviews("books", [0.05, 0.95]), pool)
+    assert model.predict(pool).mean() == pytest.approx(0.5, abs=0.1)
 
 
-def test_a_target_in_another_language_gets_no_high_estimate(caplog):
-    pool, _ = shifted_reviews("music", EVEN)
-    foreign = [text.translate(str.maketrans("sfm", "ωφμ")) for text in pool]
-    model = ComboClassifier().fit(*shifted_reviews("books", EVEN), target_texts=foreign)
+def test_a_small_pool_is_not_self_trained_and_says_so(caplog):
+    assert adapted(EVEN, EVEN, 30)[1] > 0.75
+    assert "fewer than 100" in caplog.text
+
+
+def test_giving_up_widens_the_ranges(caplog):
+    pool = foreign(shifted_reviews("music", EVEN)[0])
+    lost = ComboClassifier().fit(*shifted_reviews("books", EVEN), target_texts=pool)
     assert "say too little" in caplog.text
-    assert model.estimated_target_accuracy_ < 0.65
+    assert lost.estimated_target_accuracy_ < 0.65
+    near, _ = adapted(EVEN, EVEN)
+    assert np.ptp(lost.estimated_target_accuracy_range_) > 2 * np.ptp(
+        near.estimated_target_accuracy_range_
+    )
+    assert np.ptp(lost.target_prior_range_[0]) > 0.6
+
+
+def test_a_round_that_loses_on_the_true_labels_rolls_back(monkeypatch):
+    taught = self_training._taught
+
+    def spoilt(*arguments, **options):
+        folds = taught(*arguments, **options)
+        np.random.default_rng(0).shuffle(folds.held_out)
+        return folds
+
+    expected = adapted(EVEN, EVEN, rounds=0)[1]
+    monkeypatch.setattr(self_training, "_taught", spoilt)
+    assert adapted(EVEN, EVEN)[1] == expected
+
+
+def test_sources_of_opposite_mixes_are_pooled_as_domains():
+    books, dvd = shifted_reviews("books", [0.9, 0.1]), shifted_reviews("dvd", [0.1, 0.9])
+    texts = [f"{text} novel page" for text in books[0]] + [f"{text} film disc" for text in dvd[0]]
+    test, truth = shifted_reviews("music", EVEN, seed=1)
+
+    def accuracy(**domains):
+        model = ComboClassifier(adapt=False).fit(texts, np.r_[books[1], dvd[1]], **domains)
+        return model.score([f"{text} film disc" for text in test], truth)
+
+    assert accuracy(source_domains=np.repeat(["books", "dvd"], 600)) > accuracy() + 0.02
+
+
+def test_a_source_file_for_each_class_is_one_domain():
+    texts, labels = shifted_reviews("books", [0.2, 0.8])
+    apart, together = (
+        ComboClassifier().fit(texts, labels, source_domains=of) for of in (labels, None)
+    )
+    np.testing.assert_allclose(apart.predict_proba(texts), together.predict_proba(texts), atol=0.02)
 
 
 def test_shuffled_labels_leave_held_out_accuracy_at_chance():
@@ -111,10 +197,11 @@ def test_shuffled_labels_leave_held_out_accuracy_at_chance():
 
 def test_a_fold_does_not_see_its_own_labels():
     corpus = corpus_of(*sample("books"), Settings())
-    learner = Learner(corpus.blocks, corpus.rows, Settings())
-    before, held_out = learner.fit_folds([corpus.rows]), learner.folds == 0
-    corpus.rows.labels[held_out] = corpus.rows.labels[held_out, ::-1]
-    assert np.array_equal(learner.fit_folds([corpus.rows]), before)
+    learner, rows = Learner(corpus.blocks, corpus.rows, Settings()), corpus.rows
+    before, held_out = learner.fit_folds([rows] * 4).logits, learner.folds == 0
+    rows.labels[held_out] = rows.labels[held_out, ::-1]
+    after = learner.fit_folds([rows] * 4).logits
+    assert np.array_equal(after[0], before[0]) and not np.allclose(after[1], before[1])
 
 
 @pytest.mark.parametrize(

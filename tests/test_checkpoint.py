@@ -80,3 +80,12 @@ def test_save_replaces_a_checkpoint_and_nothing_else(model, saved):
     with pytest.raises(dacombo.DacomboError, match="not just a checkpoint"):
         model.save(saved)
     assert (saved / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["logistic", "mlp", "paper"])
+def test_a_format_1_model_survives_being_saved_again(name):
+    old, texts = dacombo.load(FIXTURES / "format-1" / name), sample("music")[0]
+    old.save("again")
+    assert np.array_equal(dacombo.load("again").predict_proba(texts), old.predict_proba(texts))
+    assert old.target_prior_range_ is None and not old.starter
+    assert bool(old.explain(texts[3]).echo) == (name != "paper")

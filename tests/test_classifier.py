@@ -87,6 +87,8 @@ def test_any_sequence_will_do(container):
         (TINY, [0, 1], "8 texts but 2 labels"),
         ([], [], "no labelled text"),
         (["a", "b"], [0, None], "missing"),
+        *((["a", "b"], ["x", odd], "no class") for odd in ("", "[]", "['x']")),
+        (["a", "b"], ["x", "ｘ"], "one class"),
         (["a", "b"], [0, "x"], "all strings or all numbers"),
         (["a", "b"], [[0], [1]], "all strings or all numbers"),
         (["a", 5], [0, 1], "is int, not str"),

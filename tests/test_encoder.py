@@ -144,13 +144,13 @@ def test_a_weak_encoder_does_no_harm_and_reloads(encoder):
 
 
 def test_nothing_is_encoded_twice_and_only_training_writes(encoder, encoded):
-    model = fit(encoder)
-    fit(encoder, head="mlp")
+    model = fit(encoder, starter=False)
+    fit(encoder, head="mlp", starter=False)
     assert len(encoded) == len(set(encoded)) == 320
     before = contents("cache")
     model.predict(TEXTS)
     assert contents("cache") == before
-    fit(encoder, encoder_tokens=64)
+    fit(encoder, encoder_tokens=64, starter=False)
     assert len(encoded) == 320 + len(TEXTS) + 320
 
 

@@ -13,7 +13,7 @@ from dacombo.training.supervised import SupervisedFit
 
 def blocks_and_targets(classes):
     texts, labels = shifted_reviews("books", [1 / classes] * classes, count=200)
-    corpus = corpus_of(texts, labels.tolist(), Settings(ngrams=1, device="cpu"))
+    corpus = corpus_of(texts, labels.tolist(), Settings(ngrams=1, starter=False, device="cpu"))
     return corpus.blocks, torch.tensor(corpus.rows.weighted_labels).float()
 
 

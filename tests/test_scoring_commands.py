@@ -24,7 +24,7 @@ def test_predict_keeps_every_row_as_typed(cli, run_folder):
     ]
     write_rows("in.csv", [["id", "text", "prediction"], *rows], delimiter=";")
     assert (
-        "4 rows, 3 predicted, 1 blank (line 3)"
+        "4 rows, 2 predicted, 1 undecided, 1 blank (line 3)"
         in cli("predict", run_folder, "in.csv", "--output", "out.csv").err
     )
     scored = read_csv("out.csv", delimiter=";")
@@ -198,6 +198,7 @@ def test_labels_cannot_reach_the_terminal_or_the_page_as_code(cli):
         "train",
         "--source",
         write_csv("<b>.csv", texts, hostile),
+        "--no-starter",
         "--target",
         target,
         "--out",

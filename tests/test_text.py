@@ -4,15 +4,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dacombo.config import Settings
 from dacombo.text.tokens import tokenize
 from dacombo.text.vocabulary import Vocabulary
-
-CPU = torch.device("cpu")
 
 
 def words(text, **options):
@@ -21,9 +18,9 @@ def words(text, **options):
 
 
 def terms(texts, **settings):
-    vocabulary, documents = Vocabulary.fit(texts, Settings(**settings), CPU)
+    vocabulary, documents = Vocabulary.fit(texts, Settings(**settings))
     names = vocabulary.feature_names(range(len(vocabulary.keys)), texts)
-    rows = documents.terms.csr().to_dense().int().tolist()
+    rows = (documents.terms @ np.eye(len(names), dtype=np.float32)).astype(int).tolist()
     return [{name: count for name, count in zip(names, row, strict=True) if count} for row in rows]
 
 
@@ -47,6 +44,7 @@ def test_tokens(text, expected):
 
 def test_mecab_gives_words():
     assert words("とても面白い映画", mecab=True) == ["とても", "面白い", "映画"]
+    assert words("映画\ud800と\0本", mecab=True) == ["映画", "と", "本"]
 
 
 def test_unspaced_scripts_get_one_more_character():
@@ -55,8 +53,12 @@ def test_unspaced_scripts_get_one_more_character():
 
 def test_no_ngram_spans_a_headline_and_stems_pool_inflections():
     first, second = terms(["bad\r\nboring", "boringly"])
-    assert first.keys() == {"bad", "boring", "borin*"}
-    assert second.keys() == {"boringly", "borin*"}
+    assert first.keys() == {"bad", "boring", "boring*"}
+    assert second.keys() == {"boringly", "boring*"}
+
+
+def test_a_stem_is_shown_by_its_commonest_word():
+    assert "mediocre*" in terms(["mediocrity", "mediocre", "so mediocre"])[0]
 
 
 def test_words_past_the_ten_thousandth_count():
@@ -82,5 +84,5 @@ def test_any_text_has_the_same_tokens_in_any_batch(texts):
 
 
 def test_more_texts_than_a_chunk_holds():
-    _, documents = Vocabulary.fit(["a", "b b"] * 5000, Settings(ngrams=1), CPU)
+    _, documents = Vocabulary.fit(["a", "b b"] * 5000, Settings(ngrams=1))
     assert documents.terms.row_sums().tolist() == [1, 2] * 5000

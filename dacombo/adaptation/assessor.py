@@ -1,116 +1,123 @@
-"""What held-out scores show: calibrations, estimates for the target, and whether to adapt."""
-
-from dataclasses import dataclass, replace
+"""Held-out logits -> an assessment: calibrations, the posterior, and estimates for the target."""
 
 import numpy as np
 
-from dacombo.adaptation.mixture import SHARES, Mixture, belief_near, fit_mixture, open_belief
-from dacombo.core.arrays import Floats
+from dacombo.adaptation import estimates, labelled_rows
+from dacombo.adaptation.prior_shift import cautious_prior, draw_priors
+from dacombo.core.arrays import Floats, Mask
 from dacombo.inference.assessment import Assessment, Estimates
-from dacombo.training.calibration import accuracy, fit_calibration
+from dacombo.inference.calibration import (
+    DRAWS,
+    Calibration,
+    Posterior,
+    slope_factors,
+    slope_transfer,
+    systematic_sample,
+)
+from dacombo.training.calibration import accuracy, fit_calibration, match_prior
 from dacombo.training.training_set import TrainingSet
 
-_MIN_POOL_TEXTS = 100
-_MIN_CLASS_TEXTS = 20
-_MIN_SEPARATION = 0.8  # in standard deviations: about 66% accuracy on even classes
-_MIN_REACH = 0.5
-_RANGE_DEVIATIONS = 1.645  # a 90% range
-_UNMODELLED = 0.008  # such as wrong labels, which scores cannot show
-_UNSEEN_SHIFT = 0.05  # how far accuracy moves between domains in ways that confidence misses
-_UNRELATED = "the source's labels say too little about the target's texts"
+_SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
+_MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
 
 
-@dataclass(frozen=True)
 class Assessor:
-    rows: TrainingSet
-    stated_prior: Floats | None
-    words_per_text: float
-    adapting: bool
+    """Judges every later network by what the first, which saw no guess, said of the target.
 
-    def assess(self, scores: Floats, settled: Floats | None) -> tuple[Assessment, Floats | None]:
-        """With it comes the posterior over the target's prior, if the calibration rests on one.
+    A self-trained network's logits echo the prior that it was given and overstate their own
+    strength, so neither is estimated from them.
+    """
 
-        `settled` is that posterior, if these logits may not revise it.
-        """
-        source, target = scores[self.rows.in_source], scores[self.rows.in_pool]
-        plain = self._calibrate(source)
-        if not len(target):
-            return plain, None
-        if obstacle := self._obstacle(source, target):
-            estimates = self._rough_estimates(plain, source, target)
-            note = obstacle if self.adapting else None
-            return replace(plain, estimates=estimates, note=note), None
-        mixture, posterior = self._estimate_prior(source, target, settled), None
-        if self.adapting and mixture.separation >= _MIN_SEPARATION:
-            plain, posterior = (
-                replace(plain, target_calibration=mixture.calibration),
-                mixture.belief,
+    def __init__(
+        self, rows: TrainingSet, logits: Floats, distance: float, stated: Floats | None, adapt: bool
+    ) -> None:
+        self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, adapt
+        self.has_pool = bool(rows.pool_counts.sum() >= _MIN_POOL_ROWS)
+        targets = rows.source_only().balanced()[rows.is_true]
+        self.reference = fit_calibration(logits[rows.is_true], targets).apply(logits)
+        pool, labelled = self.reference[rows.in_pool], rows.is_labelled
+        self.is_measured = bool(labelled.any()) and labelled_rows.is_fair_sample(
+            self.reference[labelled], rows.labels[labelled], pool, rows.pool_counts[rows.in_pool]
+        )
+        if stated is not None:
+            self.priors = np.tile(stated, (DRAWS, 1))
+        elif rows.in_pool.any():
+            sample = self._sample(self.reference, min(rows.pool_counts.sum(), 5 * _SAMPLE_ROWS))
+            rng = np.random.default_rng(0)
+            self.priors = draw_priors(self.reference[rows.is_true], targets, sample, distance, rng)
+
+    def assess(self, logits: Floats, slope: float | None = None) -> Assessment:
+        """`slope` is the target's, if more is known of it than the first network's spread says."""
+        rows = self.rows
+        source = rows.is_validation
+        targets = rows.weighted_labels[source]
+        own = plain = fit_calibration(logits[source], targets)
+        prior = (targets.sum(0) + 1) / (targets.sum(0) + 1).sum()
+        if self.stated is not None:
+            plain = Calibration(own.slope, (own.bias + np.log(self.stated / prior)).tolist())
+            prior = self.stated
+        source_accuracy = accuracy(own(logits[source]), targets)
+        if not rows.in_pool.any():
+            truth = own(logits[source]) * 0.5 + rows.labels[source] * 0.5
+            thresholds = estimates.recall_thresholds(truth, plain(logits[source]))
+            posterior = Posterior.around(plain, prior, self.distance)
+            return Assessment(source_accuracy, own, plain, posterior, thresholds)
+
+        pool = self._sample(logits, _SAMPLE_ROWS)
+        if slope is None:
+            slope = fit_calibration(
+                logits[rows.is_true], rows.balanced()[rows.is_true]
+            ).slope * slope_transfer(self.distance)
+        if self.has_pool:
+            slopes = slope * slope_factors(self.distance, np.random.default_rng(1))
+            guess = Posterior(
+                slopes, match_prior(slopes[:, None, None] * pool, self.priors), self.priors
             )
-        elif self.adapting:
-            plain = replace(plain, note=_UNRELATED)
-        expected, error = mixture.accuracy(plain.target_calibration)
-        estimates = self._estimates(expected, error, mixture.calibration(target))
-        return replace(plain, estimates=estimates), posterior
-
-    @property
-    def _source_labels(self) -> Floats:
-        return self.rows.weighted_labels[self.rows.in_source]
-
-    def _calibrate(self, source: Floats) -> Assessment:
-        labels, stated = self._source_labels, self.stated_prior
-        calibration, prior = fit_calibration(source, labels), labels.sum(0) / labels.sum()
-        return Assessment(
-            accuracy(calibration(source), labels),
-            calibration,
-            calibration if stated is None else calibration.with_prior(prior, stated),
+        else:
+            guess = Posterior.around(plain, prior, self.distance)
+        posterior = self._updated(guess, logits, pool, rows.is_labelled)
+        decision = self._decision(posterior, pool) if self.adapt and self.has_pool else plain
+        truths = posterior(pool)
+        expected, expected_range = estimates.expected_accuracy(
+            truths, decision(pool), rows.in_pool.sum()
         )
-
-    def _estimate_prior(self, source: Floats, target: Floats, settled: Floats | None) -> Mixture:
-        labels, stated, belief = self._source_labels, self.stated_prior, settled
-        if belief is None and stated is None:
-            belief = open_belief(labels[:, 1].sum() / labels.sum())
-        elif belief is None and stated is not None:
-            belief = belief_near(stated[1], SHARES[1] - SHARES[0])
-        assert belief is not None
-        return fit_mixture(source, labels, target, belief, self.words_per_text, settled is not None)
-
-    def _obstacle(self, source: Floats, target: Floats) -> str | None:
-        members = self._source_labels.T > 0
-        if len(members) > 2:
-            return "adaptation is for two classes"
-        if len(target) < _MIN_POOL_TEXTS:
-            return f"the target has fewer than {_MIN_POOL_TEXTS} distinct texts"
-        if members.sum(1).min() < _MIN_CLASS_TEXTS:
-            return f"a source class has fewer than {_MIN_CLASS_TEXTS} distinct texts"
-        first, second = (np.diff(source[rows]) for rows in members)
-        if second.mean() - first.mean() <= _MIN_SEPARATION * (first.std() + second.std()) / 2:
-            return "the model barely tells the source's own classes apart"
-        return _UNRELATED if self._reach(source, target) < _MIN_REACH else None
-
-    def _reach(self, source: Floats, target: Floats) -> float:
-        """The target's spread over a source class's: near 0 if it all looks alike to the model."""
-        if len(target) < _MIN_POOL_TEXTS:
-            return 1.0
-        within = np.mean([source[rows].std(0) for rows in self._source_labels.T > 0])
-        return min(float(target.std(0).mean() / max(within, 1e-9)), 1.0)
-
-    def _rough_estimates(self, plain: Assessment, source: Floats, target: Floats) -> Estimates:
-        """Without a mixture, take the probabilities at their word, but not above the source's."""
-        shares = plain.target_calibration(target)
-        chance = 1 / shares.shape[1]
-        ceiling = chance + (plain.source_accuracy - chance) * self._reach(source, target)
-        error = np.hypot(_UNSEEN_SHIFT, 0.5 / len(source) ** 0.5)
-        return self._estimates(min(float(shares.max(1).mean()), ceiling), error, shares)
-
-    def _estimates(self, expected: float, error: float, shares: Floats) -> Estimates:
-        sampling = np.sqrt(expected * (1 - expected) / len(shares))
-        margin = _RANGE_DEVIATIONS * float(np.linalg.norm([error, sampling, _UNMODELLED]))
-        stated = self.stated_prior
-        mix = (
-            np.average(shares, 0, self.rows.pool_counts[self.rows.in_pool])
-            if stated is None
-            else stated
+        if self.is_measured:
+            held = logits[rows.is_labelled]
+            decided = decision(held).argmax(1)
+            at = np.arange(len(held))
+            expected, expected_range = estimates.measured_accuracy(
+                rows.labels[rows.is_labelled][at, decided],
+                posterior(held).mean(0)[at, decided],
+                expected,
+                rows.in_pool.sum(),
+            )
+        priors = posterior.priors if self.has_pool or self.is_measured else self.priors
+        if self.stated is not None:
+            priors = self.priors
+        errors = np.sqrt((truths * (1 - truths)).mean((0, 1)) / rows.in_pool.sum())
+        found = Estimates(
+            expected,
+            expected_range,
+            priors.mean(0).tolist() if self.stated is None else self.stated.tolist(),
+            [estimates.share_range(*of) for of in zip(priors.T, errors, strict=True)],
+            int(rows.is_labelled.sum()),
+            self.is_measured,
         )
-        return Estimates(
-            expected, [max(expected - margin, 0), min(expected + margin, 1)], mix.tolist()
-        )
+        thresholds = estimates.recall_thresholds(truths.mean(0), decision(pool))
+        return Assessment(source_accuracy, own, decision, posterior, thresholds, found)
+
+    def _updated(self, guess: Posterior, logits: Floats, pool: Floats, rows: Mask) -> Posterior:
+        if not self.is_measured:
+            return guess
+        rng = np.random.default_rng(0)
+        return labelled_rows.update(guess, logits[rows], self.rows.labels[rows], pool, rng)
+
+    def _decision(self, posterior: Posterior, pool: Floats) -> Calibration:
+        slope = float(np.median(posterior.slopes))
+        prior = cautious_prior(posterior.priors) if self.stated is None else self.stated
+        return Calibration(slope, match_prior(slope * pool, prior).tolist())
+
+    def _sample(self, logits: Floats, size: int) -> Floats:
+        logits = logits[self.rows.in_pool]
+        centred = logits - logits.mean(0)
+        return logits[systematic_sample(centred, self.rows.pool_counts[self.rows.in_pool], size)]

@@ -1,110 +1,126 @@
-"""Rounds of: score held-out rows, estimate the target's prior, and label its confident rows."""
+"""Rounds of: score held-out rows, assess them, and train on the pool's confident guesses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dacombo.adaptation.assessor import Assessor
 from dacombo.adaptation.shared_terms import fade_unshared
-from dacombo.core.arrays import Floats
-from dacombo.core.sparse import take_rows
+from dacombo.core.arrays import Floats, Mask
 from dacombo.inference.assessment import Assessment
-from dacombo.training.folds import Learner
-from dacombo.training.supervised import SupervisedFit
+from dacombo.training.calibration import accuracy, fit_calibration
+from dacombo.training.folds import Folds, Learner, as_floats
 from dacombo.training.training_set import TrainingSet
 
-_PSEUDO_LABEL_WEIGHT = 1.5
-_FOLD_POOL_ROWS = 10_000
+# The `ablation` benchmark has a row for each mechanism here.
+_GUESS_WEIGHT = 1.5
+_TEACHER_WEIGHT = 5.0
 _CONFIDENCE_POWER = 1.5
-_MAX_POOL_WEIGHT = 4  # times the source's: a large pool's guesses must not drown the true labels
+_MAX_POOL_WEIGHT = 4  # times the true labels': a large pool's guesses must not drown them
+_MIN_POOL_TEXTS = 100
+_MIN_SPREAD = 0.1  # of the pool's calibrated logits; with less, they are all but noise
+_MAX_DISTANCE = 0.85  # beyond it, the domains hardly share a word
+_MAX_LOSS = 0.03  # of held-out accuracy on the true labels, beyond its own noise
 
 
 @dataclass(frozen=True)
 class Round:
     number: int
-    fit: SupervisedFit  # on all rows; the last round's is not yet run
-    fold_logits: Floats  # (folds, rows, classes)
-    held_out_logits: Floats  # (rows, classes)
+    folds: Folds
     assessment: Assessment
-    posterior: Floats | None  # over the target's prior, if the calibration rests on one
-    is_last: bool
+    teacher: "Round | None" = None  # whose labels for the pool it learnt from
+    is_distilled: bool = False
+
+    def labels_for(self, whole: Learner, sampled: Mask) -> TrainingSet:
+        """This round's labels for all rows, of which its folds had the `sampled` ones."""
+        if not self.teacher:
+            return whole.rows
+        taught, guesser = (
+            self.teacher.folds.logits.mean(0),
+            self if self.is_distilled else self.teacher,
+        )
+        logits = np.zeros(whole.rows.labels.shape)
+        if not sampled.all():
+            logits = np.mean(
+                [as_floats(network(whole.blocks)) for network in guesser.folds.networks], 0
+            )
+        probabilities = guesser.assessment.target_calibration(logits)
+        probabilities[sampled] = self.teacher.assessment.target_calibration(taught)
+        return pseudo_labelled(whole.rows, probabilities, sampled & self.is_distilled)
 
 
 class SelfTrainer:
-    def __init__(self, learner: Learner, stated_prior: Floats | None, words: float) -> None:
-        # Folds only calibrate and estimate, for which a sample of a large pool is enough.
-        rows = learner.rows
-        limit = max(_FOLD_POOL_ROWS, _MAX_POOL_WEIGHT * rows.is_true.sum())
-        sampled = rows.is_true | (np.cumsum(~rows.is_true) <= limit)
-        self.learner = self.fold_learner = learner
-        if not sampled.all():
-            blocks = take_rows(learner.blocks, sampled)
-            self.fold_learner = Learner(blocks, rows[sampled], learner.settings, learner.scales)
-        self.assessor = Assessor(rows[sampled], stated_prior, words, learner.settings.adapt)
+    def __init__(self, learner: Learner, distance: float, stated_prior: Floats | None) -> None:
+        """Fits the first folds, on true labels alone."""
+        self.learner, rows, settings = learner, learner.rows, learner.settings
+        self.has_pool = bool((~rows.is_true).sum() >= _MIN_POOL_TEXTS)
+        # Word polarity holds the offset by itself; fading would only pull the prior to even.
+        if settings.adapt and self.has_pool and not settings.starter:
+            learner = fade_unshared(learner)  # for this round: later ones learn the target's terms
+        self.first = reference = learner.fit_folds([rows] * settings.folds)
+        if rows.is_labelled.any():  # a few can move every logit, above all if they lack a class
+            reference = learner.fit_folds([rows.source_only()] * settings.folds)
+        self.assessor = Assessor(rows, reference.held_out, distance, stated_prior, settings.adapt)
 
     def rounds(self) -> Iterator[Round]:
-        last = self._round(0, self.learner.rows, None)
+        """Every round up to the first that fails its check."""
+        rows, settings = self.learner.rows, self.learner.settings
+        is_wanted = settings.adapt and rows.in_pool.any()
+        note = self._obstacle() if is_wanted else None
+        last = Round(0, self.first, replace(self.assessor.assess(self.first.held_out), note=note))
         yield last
-        while not last.is_last:
-            logits = self.learner.logits(last.fit)
-            last = self._round(last.number + 1, _labelled(self.learner.rows, last, logits), last)
-            yield last
+        for number in range(1, settings.rounds + 1) if is_wanted and not note else ():
+            folds = _taught(self.learner, last, is_soft=False)
+            if self._has_lost(folds):
+                return
+            yield (last := Round(number, folds, self.assessor.assess(folds.held_out), last))
 
-    def distil(self, teacher: Round, logits: Floats) -> Round:
-        rows = _labelled(self.learner.rows, teacher, logits, soft=True)
-        return self._round(0, rows, teacher, soft=True)
-
-    def _round(
-        self, number: int, rows: TrainingSet, teacher: Round | None, soft: bool = False
-    ) -> Round:
-        learner, settings = self.fold_learner, self.learner.settings
-        by_fold = [learner.rows] * settings.folds
-        if teacher:
-            # A fold learns from its own predecessor only. Labels from the other folds would carry
-            # its held-out rows' labels back in, and flatter every estimate.
-            by_fold = [_labelled(learner.rows, teacher, own, soft) for own in teacher.fold_logits]
-        fold_logits = learner.fit_folds(by_fold)
-        held_out = learner.held_out(fold_logits)
-        assessment, posterior = self.assessor.assess(
-            held_out, teacher.posterior if teacher else None
-        )
-        if not teacher and (averaged := self._second_opinion(assessment, posterior)) is not None:
-            assessment, posterior = self.assessor.assess(held_out, averaged)
-        is_last = soft or number == settings.rounds or posterior is None
-        fit = self.learner.start(rows)
-        return Round(
-            number,
-            fit if is_last else fit.run(),
-            fold_logits,
-            held_out,
-            assessment,
-            posterior,
-            is_last,
+    def distil(self, student: Learner) -> Iterator[Round]:
+        """One round, in which a learner on the same rows takes the last round's soft labels."""
+        *_, teacher = self.rounds()
+        folds, pool = _taught(student, teacher, is_soft=True), student.rows.in_pool
+        # The teacher is calibrated, so its labels can calibrate the student as true ones would.
+        taught = teacher.assessment.target_calibration(teacher.folds.held_out[pool])
+        slope = fit_calibration(folds.held_out[pool], taught).slope
+        yield Round(
+            0, folds, self.assessor.assess(folds.held_out, slope), teacher, is_distilled=True
         )
 
-    def _second_opinion(self, first: Assessment, posterior: Floats | None) -> Floats | None:
-        """The posterior, averaged with that of the terms which both domains use alike."""
-        if posterior is None or not first.estimates or self.assessor.stated_prior is not None:
-            return None
-        learner, rows = self.fold_learner, self.fold_learner.rows
-        # Terms chosen to fit a guess confirm it a little, so the guess is held back a little.
-        totals = rows.weighted_labels.sum(0)
-        guess = 0.8 * np.array(first.estimates.class_mix) + 0.2 * totals / totals.sum()
-        faded = {name: fade_unshared(block, rows, guess) for name, block in learner.blocks.items()}
-        gauge = Learner(faded, rows, learner.settings, learner.scales)
-        logits = gauge.held_out(gauge.fit_folds([rows] * gauge.settings.folds))
-        second = self.assessor.assess(logits, None)[1]
-        return None if second is None else (posterior + second) / 2
+    def _obstacle(self) -> str | None:
+        if not self.has_pool:
+            return f"the target has fewer than {_MIN_POOL_TEXTS} distinct unlabelled texts"
+        pool = self.assessor.reference[self.learner.rows.in_pool]
+        spread = (pool - pool.mean(0)).std(1).mean()
+        if spread < _MIN_SPREAD or self.assessor.distance > _MAX_DISTANCE:
+            return "the source's labels say too little about the target's texts"
+        return None
 
-
-def _labelled(rows: TrainingSet, teacher: Round, logits: Floats, soft: bool = False) -> TrainingSet:
-    """A teacher's probabilities as they are; the model's own only where it is confident."""
-    labels, weights = teacher.assessment.target_calibration(logits), np.ones(len(rows))
-    if not soft:
-        labels, weights = (
-            np.eye(2)[labels.argmax(1)],
-            abs(np.diff(labels)[:, 0]) ** _CONFIDENCE_POWER,
+    def _has_lost(self, folds: Folds) -> bool:
+        rows = self.learner.rows
+        targets = rows.balanced()[rows.is_true]
+        now, before = (
+            accuracy(fit_calibration(logits, targets)(logits), targets)
+            for logits in (folds.held_out[rows.is_true], self.first.held_out[rows.is_true])
         )
-    cap = _MAX_POOL_WEIGHT * rows.is_true.sum() / max(float(weights[~rows.is_true].sum()), 1e-9)
-    return rows.with_pseudo_labels(labels, weights * min(_PSEUDO_LABEL_WEIGHT, cap))
+        return bool(before - now > _MAX_LOSS + 0.5 / np.sqrt(targets.sum()))
+
+
+def _taught(learner: Learner, teacher: Round, is_soft: bool) -> Folds:
+    # A fold learns from its own predecessor only. Labels from the other folds would carry its
+    # held-out rows' labels back in, and flatter every estimate.
+    by_fold = map(teacher.assessment.target_calibration, teacher.folds.logits)
+    soft = np.full(len(learner.rows), is_soft)
+    return learner.fit_folds([pseudo_labelled(learner.rows, own, soft) for own in by_fold])
+
+
+def pseudo_labelled(rows: TrainingSet, probabilities: Floats, is_soft: Mask) -> TrainingSet:
+    """A teacher's probabilities as they are. A model's own guess counts by its lead on the next."""
+    second, first = np.sort(probabilities)[:, -2:].T
+    weights = (first - second) ** _CONFIDENCE_POWER
+    cap = _MAX_POOL_WEIGHT * rows.is_true.sum() / max(weights[~rows.is_true].sum(), 1e-9)
+    guesses = np.eye(len(rows.classes))[probabilities.argmax(1)]
+    return rows.with_pseudo_labels(
+        np.where(is_soft[:, None], probabilities, guesses),
+        np.where(is_soft, _TEACHER_WEIGHT, weights * min(_GUESS_WEIGHT, cap)),
+    )

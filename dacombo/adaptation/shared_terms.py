@@ -1,26 +1,42 @@
-"""Fading the terms that only one domain uses, as they cause most of the offset in its scores."""
+"""How two domains' use of terms differs."""
 
 import torch
+from torch import Tensor
 
-from dacombo.core.arrays import Floats
-from dacombo.core.sparse import Block, SparseRows, take_rows
+from dacombo.core.tensors import SparseTensor
+from dacombo.inference.calibration import TYPICAL_DISTANCE
+from dacombo.training.folds import Learner
 from dacombo.training.training_set import TrainingSet
 
-_POWER = 0.7
+
+def domain_distance(words: SparseTensor, rows: TrainingSet) -> float:
+    """The total variation between the labelled rows' and the pool's distributions of words."""
+    if not rows.in_pool.any():
+        return TYPICAL_DISTANCE
+    counts = _counts(words, rows)
+    shares = counts / counts.sum(0).clamp_min(1)
+    return 1 - float(shares.amin(1).sum())
 
 
-def fade_unshared(block: Block, rows: TrainingSet, mix: Floats) -> Block:
-    """Weigh each term by how near its target frequency is to what the source predicts at `mix`."""
-    if not isinstance(block, SparseRows):
-        return block
-    source, target = (
-        take_rows({"": block}, side)[""] for side in (rows.in_source, ~rows.in_source)
+def fade_unshared(learner: Learner) -> Learner:
+    """Scale each term by its frequency in the domain where it is rarer, over that in the other.
+
+    Terms that one domain favours cause most of the offset in the other's logits.
+    """
+    term_scales = {}
+    for name, block in learner.blocks.items():
+        if isinstance(block, SparseTensor):
+            counts = _counts(block, learner.rows) + 1
+            shares = counts / counts.sum(0)
+            scales = shares.amin(1) / shares.amax(1)
+            faded = (block.by_column(scales) * block.values).norm().clamp_min(1e-12)
+            term_scales[name] = scales * (block.values.norm() / faded)
+    return learner.with_term_scales(term_scales)
+
+
+def _counts(terms: SparseTensor, rows: TrainingSet) -> Tensor:
+    """(terms, 2): in how many labelled rows, with their classes evened out, and pool rows."""
+    sides = torch.stack(
+        [torch.from_numpy(rows.source_only().balanced().sum(1)), torch.from_numpy(rows.in_pool)], 1
     )
-    assert isinstance(source, SparseRows) and isinstance(target, SparseRows)
-    members = torch.from_numpy(rows.labels[rows.in_source] > 0).float().to(block.device)
-    by_class = source.with_values(torch.ones_like(source.values)).T @ members + 0.5
-    expected = (by_class / by_class.sum(0)) @ by_class.new_tensor(mix)
-    found = target.document_frequency() + 1.0
-    ratio = found / found.sum() / expected
-    values = block.by_column(torch.minimum(ratio, 1 / ratio) ** _POWER).mul_(block.values)
-    return block.with_values(values.mul_(block.values.norm() / values.norm()))
+    return terms.with_values(torch.ones_like(terms.values)).T @ sides.float().to(terms.device)

@@ -7,6 +7,7 @@ from dacombo import __version__
 from dacombo.cli.file_flags import add_labelled, add_layout
 from dacombo.config import CHOICES, describe_settings
 from dacombo.core.errors import DacomboError
+from dacombo.tables.dates import PERIODS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,6 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="leave less certain rows undecided",
     )
     add("--probabilities", action="store_true", help="add a column for each class")
+    add("--recall", metavar="CLASS=SHARE", help="flag enough rows to catch this share of a class")
     add(
         "--verbatim",
         action="store_true",
@@ -55,6 +57,21 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add_layout(predict, with_labels=False)
     _add_jobs(predict)
+
+    add = (suggest := command("suggest", "choose the rows that are worth labelling")).add_argument
+    add("file")
+    add("--rows", type=int, default=100, metavar="N", help="default: %(default)s")
+    add("--output", metavar="FILE", help="default: standard output")
+    add_labelled(add, "earlier rounds, whose labelled rows are skipped as the model's own are")
+    add_layout(suggest, with_labels=False)
+
+    add = (shares := command("shares", "estimate each class's share, with its range")).add_argument
+    add("file")
+    add("--by", metavar="COLUMN", help="give shares for each of its values")
+    add("--period", choices=PERIODS, help="take that column as dates")
+    add("--date-format", metavar="FORMAT", help="for ambiguous dates, such as '%%d/%%m/%%Y'")
+    add("--output", metavar="FILE", help="a table, or a chart if .html; default: standard output")
+    add_layout(shares, with_labels=False)
 
     evaluate = command("evaluate", "score a model against a labelled file")
     evaluate.add_argument("file")
@@ -69,8 +86,14 @@ def build_parser() -> argparse.ArgumentParser:
     for subparser in (evaluate, explain):
         subparser.add_argument("--json", action="store_true", help="print JSON")
 
-    report = command("report", "write a run's results as one HTML page")
-    report.add_argument("--output", metavar="FILE", help="default: report.html in the run's folder")
+    report = command(
+        "report", "write a run's results as an HTML page, or a folder of runs as a table"
+    )
+    report.add_argument(
+        "--output",
+        metavar="FILE",
+        help=".html; for a table also .md, .tex or .csv. Default: report.html in a run's folder",
+    )
     return parser
 
 
@@ -93,7 +116,13 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("your own files").add_argument
-    add("--source", nargs="+", action="extend", metavar="FILE", help="labelled reviews")
+    add(
+        "--source",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="labelled reviews, a domain a file; default: the starter",
+    )
     add(
         "--target",
         nargs="+",
@@ -101,7 +130,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="reviews to adapt to; labels only score",
     )
-    add_labelled(add)
+    add_labelled(add, "target reviews with true labels, to learn from")
     add("--five-classes", action="store_true", help="keep 1-5 stars as five classes")
     add_layout(parser)
 
@@ -115,6 +144,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
 
     setting("head", nargs="+", choices=CHOICES["head"], remark="; several share their views")
     setting("views", nargs="+", metavar="VIEW")
+    setting("starter", action=switch)
     setting("adapt", action=switch)
     setting("target_prior", nargs="+", metavar="CLASS=SHARE")
     setting("encoder", metavar="NAME_OR_FOLDER")

@@ -35,9 +35,10 @@ def run(arguments: Namespace) -> None:
     scored = scores.score(
         summed / summed.sum(1, keepdims=True), scores.one_hot(reviews.labels, classes)
     )
+    trained_on = {*model.seen["source"].tolist(), *model.seen["labelled"].tolist()}
     account = {
         "role": "test",
-        **reviews.account(**{name: set(keys.tolist()) for name, keys in model.seen.items()}),
+        **reviews.account(**{"source": trained_on, "pool": set(model.seen["pool"].tolist())}),
     }
     transductive = 2 * len(account["in_pool"]) > len(reviews)
     if arguments.json:
@@ -45,10 +46,6 @@ def run(arguments: Namespace) -> None:
         about = {"transductive": transductive, "file": _counted(account)}
         show(json.dumps(asdict(scored) | by_class | about))
         return
-    by_class_rows = (
-        [label, wording.percent(precision), wording.percent(recall)]
-        for label, precision, recall in zip(classes, scored.precision, scored.recall, strict=True)
-    )
     tell(*describe_account(account), "")
     show(
         f"accuracy {wording.with_interval(scored)}, in percent with a 95% interval"
@@ -56,7 +53,7 @@ def run(arguments: Namespace) -> None:
         f"{wording.beside_majority(scored)}, "
         f"calibration error {wording.percent(scored.calibration_error)}",
         "",
-        *table(["class", "precision", "recall"], by_class_rows),
+        *table(*wording.by_class(scored, classes)),
         "",
         *table(*wording.confusion(scored, classes)),
     )

@@ -45,14 +45,14 @@ def add_layout(parser: argparse.ArgumentParser, with_labels: bool = True) -> Non
     add("--pad-rows", action="store_true", help="take a short row's missing fields as empty")
 
 
-def add_labelled(add: Callable[..., object]) -> None:
+def add_labelled(add: Callable[..., object], summary: str) -> None:
     add(
         "--labelled",
         "--labeled",
         nargs="+",
         action="extend",
         metavar="FILE",
-        help="target reviews with true labels, to learn from",
+        help=summary,
     )
 
 
@@ -65,7 +65,7 @@ def wanted_classes(arguments: argparse.Namespace) -> int | None:
 def layout_of(arguments: argparse.Namespace) -> Layout:
     given = vars(arguments)
     names = [name for key in _FILE_ARGUMENTS for name in given.get(key) or []]
-    names = names or [given.get("file") or STANDARD_INPUT]
+    names = [*names, given["file"]] if "file" in given else names or [STANDARD_INPUT]
     files = {str(Path(name).absolute()): FileOptions(pad_rows=arguments.pad_rows) for name in names}
     parsers: dict[str, Callable[[str], Any]] = {
         "encoding": str,

@@ -1,19 +1,19 @@
 """dacombo predict"""
 
-import os
+import re
 import sys
 from argparse import Namespace
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 from dacombo.cli.file_flags import layout_of
-from dacombo.cli.terminal import printable, tell
+from dacombo.cli.outputs import check_replaceable, write
+from dacombo.cli.terminal import tell
 from dacombo.config import Settings
 from dacombo.core.devices import check_device
 from dacombo.core.errors import DacomboError
 from dacombo.inference.file_scoring import FileJob, Scorer, Scoring, Tally, Verdicts, score_file
 from dacombo.runs.cluster import run_all
-from dacombo.runs.plan import check_outside_model
 from dacombo.tables.accounts import some_lines
 from dacombo.tables.decoding import STANDARD_INPUT
 from dacombo.tables.readers import existing_file, open_table, suffix_of
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
         layout_of(arguments),
         arguments.device,
         Settings(encoder=arguments.encoder).validated().encoder,  # a worker has another cwd
-        Verdicts(arguments.min_confidence, arguments.probabilities),
+        Verdicts(arguments.min_confidence, arguments.probabilities, _recall(arguments.recall)),
         arguments.verbatim,
     )
     files = [
@@ -51,6 +51,17 @@ def run(arguments: Namespace) -> None:
         raise DacomboError("several files, or --scheduler, need named files and --output FOLDER")
     else:
         _score_here(scorer, files[0], arguments.text, outputs[0] if outputs else None)
+
+
+def _recall(word: str | None) -> tuple[str, float] | None:
+    if word is None:
+        return None
+    name, _, share = word.rpartition("=")
+    if not (name and re.fullmatch(r"0?\.\d*[1-9]\d*|1(\.0*)?", share)):
+        raise DacomboError(
+            f"--recall takes a class and a share up to 1, as in negative=0.9, not {word!r}"
+        )
+    return name, float(share)
 
 
 def _score_files(jobs: list[FileJob], scheduler: str | None) -> None:
@@ -72,11 +83,7 @@ def _score_here(scorer: Scorer, file: str, texts: list[str] | None, output: Path
     model, layout = scorer.load()
     with nullcontext(_typed(texts)) if texts else open_table(file, layout) as table:
         scoring = Scoring(scorer, model, layout, table)
-        if output:
-            scoring.writer.to_file(output, scoring)
-        else:
-            for lines in scoring.writer.delimited(",", scoring):
-                sys.stdout.writelines(map(printable, lines) if sys.stdout.isatty() else lines)
+        write(scoring.writer, scoring, output)
     if not texts:
         _tell(scoring.tally)
 
@@ -100,17 +107,9 @@ def _outputs(files: list[str], output: str, run: Path) -> list[Path]:
         ]
     if len(set(outputs)) < len(outputs):
         raise DacomboError("two inputs have the same name, so their outputs would too; rename one")
-    inputs = [Path(file).stat() for file in files if file != STANDARD_INPUT]
-    with suppress(OSError, ValueError):  # standard input may be no file at all
-        inputs.append(os.fstat(sys.stdin.fileno()))
-    taken = {(found.st_dev, found.st_ino) for found in inputs}
     for path in outputs:
         check_output_name(path)
-        check_outside_model(path, run)
-        if path.is_file() and (path.stat().st_dev, path.stat().st_ino) in taken:
-            raise DacomboError(
-                f"{path} is an input and would be overwritten; choose another --output"
-            )
+    check_replaceable(outputs, files, run)
     return outputs
 
 

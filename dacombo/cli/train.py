@@ -45,6 +45,12 @@ def _plan(arguments: Namespace) -> list[Job]:
         for seed in seeds
     ]
     check_device(grid[0][0].device, here=not arguments.scheduler)
+    if "views" in values:
+        from dacombo.views import chosen_views
+
+        chosen_views(grid[0][0])
+    if not (arguments.source or arguments.labelled or grid[0][0].starter) and arguments.target:
+        raise DacomboError("without the starter there are no labels; give --source or --labelled")
     pairs = _data(arguments, wanted)
 
     parent = user_path(arguments.out or "runs").resolve()
@@ -79,12 +85,14 @@ def _plan(arguments: Namespace) -> list[Job]:
 
 
 def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
-    if arguments.source:
+    if arguments.source or arguments.target or arguments.labelled:
         for flag in DATA_KEYS:
             if getattr(arguments, flag):
                 raise DacomboError(
-                    f"--{flag} is for a benchmark, and --source for your own files; give one"
+                    f"--{flag} is for a benchmark, so it cannot go with files of your own"
                 )
+        if arguments.five_classes and not (arguments.source or arguments.labelled):
+            raise DacomboError("--five-classes needs --source or --labelled; the starter has three")
         sources, targets, labelled = (
             list(map(existing_file, files or []))
             for files in (arguments.source, arguments.target, arguments.labelled)
@@ -92,9 +100,9 @@ def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
         return [
             OwnFiles(sources, targets, layout_of(arguments), wanted_classes(arguments), labelled)
         ]
-    if arguments.target or "pair" not in wanted:
+    if "pair" not in wanted:
         raise DacomboError(
-            "give --pair (such as books-music, or all), or --source FILE --target FILE"
+            "give --pair (such as books-music, or all), or --target FILE and maybe --source FILE"
         )
     if not (extra := wanted.get("unlabelled", "0")).isdecimal():
         raise DacomboError(f"--unlabelled must be 0 or more, not {extra}")

@@ -1,11 +1,16 @@
-"""NumPy's types, by the names used here, and the one function that every package needs."""
+"""NumPy's types, by the names used here, and the few functions that many packages need."""
+
+import sys
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Array = Any  # NumPy's, or in training torch's
 
 
 def softmax(logits: Floats) -> Floats:
@@ -13,3 +18,18 @@ def softmax(logits: Floats) -> Floats:
     exponentials = np.exp(logits - logits.max(-1, keepdims=True))
     probabilities: Floats = exponentials / exponentials.sum(-1, keepdims=True)
     return probabilities
+
+
+def library(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+
+
+def sigmoid(array: Array) -> Array:
+    return np.tanh(array * 0.5) * 0.5 + 0.5 if isinstance(array, np.ndarray) else array.sigmoid()
+
+
+def wilson_interval(share: float, rows: float, deviations: float) -> list[float]:
+    """For a share counted in so many rows (Wilson 1927)."""
+    pull = deviations**2 / rows
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return [float((share + pull / 2 + sign * margin) / (1 + pull)) for sign in (-1, 1)]

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from importlib.metadata import distributions
 from typing import TYPE_CHECKING
 
 from dacombo.core.errors import DacomboError, check_choice
@@ -23,6 +22,8 @@ def check_device(name: str, here: bool = True) -> None:
     """Refuse what can be refused without importing torch. Another machine judges its own GPUs."""
     check_device_name(name)
     if here and name.startswith("cuda"):
+        from importlib.metadata import distributions
+
         installed = next(iter(distributions(name="torch")), None)
         if not installed or installed.version.endswith("+cpu"):
             cause = "this torch has no GPU support" if installed else "torch is not installed"

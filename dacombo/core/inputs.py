@@ -41,22 +41,22 @@ def as_texts(texts: Iterable[Any], name: str = "texts") -> list[str]:
             f"{name} must be a sequence of texts, such as one column of a table, "
             f"not {type(texts).__name__} {getattr(texts, 'shape', '')}".strip()
         )
-    checked = []
-    for index, text in enumerate(texts):
+    checked = list(texts)
+    for index, text in enumerate(checked):
         if not isinstance(text, str):
             if not is_missing(text):
                 raise DacomboError(
                     f"{name}[{index}] is {type(text).__name__}, not str: {text!r:.40}"
                 )
-            text = ""
-        check_length(text, f"{name}[{index}]")
-        checked.append(text)
+            checked[index] = ""
+        elif len(text) > MAX_TEXT_CHARACTERS:
+            check_length(text, f"{name}[{index}]")
     return checked
 
 
 def is_missing(value: Any) -> bool:
     is_nan = isinstance(value, Real) and math.isnan(value)
-    return bool(value is None or is_nan or type(value).__name__ == "NAType")  # pandas.NA
+    return bool(value is None or is_nan or type(value).__name__ in ("NAType", "NaTType"))  # pandas'
 
 
 def batches(
@@ -83,8 +83,14 @@ def identity(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(squeezed, digest_size=8).digest(), signed=True)
 
 
-def as_labels(labels: Iterable[Any]) -> list[Any]:
+def as_labels(labels: Iterable[Any], name: str = "labels") -> list[Any]:
     """Plain Python values, which a checkpoint can hold."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise DacomboError(f"labels must be a sequence with one for each text, not {labels!r:.40}")
-    return [label.tolist() if hasattr(label, "tolist") else label for label in labels]
+        raise DacomboError(f"{name} must be a sequence with one for each text, not {labels!r:.40}")
+    return [_plain(label) for label in labels]
+
+
+def _plain(value: Any) -> Any:
+    # NumPy would turn a time in nanoseconds into an integer.
+    is_time = type(value).__name__ == "datetime64"
+    return value.tolist() if hasattr(value, "tolist") and not is_time else value

@@ -1,13 +1,11 @@
 """Progress bars, off unless the caller asks for them."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-from tqdm import tqdm
-
-T = TypeVar("T")
 _wanted = ContextVar("progress_bars", default=False)
 
 
@@ -21,6 +19,25 @@ def progress_bars() -> Iterator[None]:
         _wanted.reset(token)
 
 
-def bar(items: Iterable[T] | None, description: str, **options: Any) -> "tqdm[T]":
-    disable = None if _wanted.get() else True
-    return tqdm(items, description, disable=disable, leave=False, delay=0.3, **options)
+def bars_are_shown() -> bool:
+    return bool(_wanted.get() and sys.stderr and sys.stderr.isatty())
+
+
+class _Hidden:
+    """Importing tqdm only to hide it would add a fifth to the time of scoring one review."""
+
+    def update(self, count: int) -> None: ...
+
+    def __enter__(self) -> "_Hidden":
+        return self
+
+    def __exit__(self, *error: object) -> None: ...
+
+
+def bar(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
+    """Over `items`, or without them a context whose `update` counts."""
+    if not bars_are_shown():
+        return _Hidden() if items is None else items
+    from tqdm import tqdm
+
+    return tqdm(items, description, leave=False, delay=0.3, **options)

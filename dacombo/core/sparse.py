@@ -1,146 +1,106 @@
-"""A sparse matrix on any device, with the few operations that the views and the network need."""
+"""A sparse matrix in NumPy alone, as views give them. `tensors.py` has its twin for training."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from dacombo.core.arrays import Mask
+from dacombo.core.arrays import Indices, Singles
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+_GATHERED_VALUES = 200_000  # keeps the gathered rows of a product in the processor's cache
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class SparseRows:
-    """Compressed rows. Unlike torch's own CSR tensors, these slice and transpose quickly."""
-
-    offsets: Tensor  # (rows + 1,) int32
-    columns: Tensor  # (entries,) int32
-    values: Tensor  # (entries,) float32
+    offsets: Indices  # (rows + 1,)
+    columns: NDArray[np.integer[Any]]  # (entries,)
+    values: Singles  # (entries,)
     width: int
 
     def __len__(self) -> int:
-        return self.offsets.shape[0] - 1
+        return len(self.offsets) - 1
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self), self.width
 
     @property
-    def device(self) -> torch.device:
-        return self.values.device
+    def lengths(self) -> Indices:
+        return self.offsets[1:] - self.offsets[:-1]
 
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        # A CSR product is twice as fast for one column, and embedding_bag for more.
-        if dense.shape[1] == 1 and len(self) > 1:
-            return torch.mv(self.csr(), dense[:, 0].contiguous())[:, None]
-        return torch.nn.functional.embedding_bag(
-            self.columns,
-            dense.contiguous(),
-            self.offsets,
-            mode="sum",
-            per_sample_weights=self.values,
-            include_last_offset=True,
-        )
+    def __matmul__(self, dense: Singles) -> Singles:
+        if len(self.offsets) == 2:
+            return (self.values @ dense.take(self.columns, 0))[None]
+        if dense.shape[1] == 1:
+            return self.with_values(self.values * dense[:, 0].take(self.columns)).row_sums()[
+                :, None
+            ]
+        product = np.zeros((len(self), dense.shape[1]), np.float32)
+        for rows, entries, is_entry in self._padded(dense.shape[1]):
+            weights = self.values.take(entries) * is_entry
+            product[rows] = (weights[:, None] @ dense.take(self.columns.take(entries), 0))[:, 0]
+        return product
+
+    def sampled_product(self, left: Singles, right: Singles) -> Singles:
+        """For each entry, its row of `left` times its column's row of `right`."""
+        products = np.empty_like(self.values)
+        for rows, entries, is_entry in self._padded(right.shape[1]):
+            padded = right.take(self.columns.take(entries), 0) @ left[rows, :, None]
+            products[entries[is_entry]] = padded[is_entry, 0]
+        return products
+
+    def _padded(self, width: int) -> Iterator[tuple[Indices, Indices, NDArray[np.bool_]]]:
+        """Rows of like length with their entries, padded to a rectangle so that BLAS can work."""
+        lengths = self.lengths
+        order, start = (-lengths).argsort(), 0
+        while start < len(order) and (longest := int(lengths[order[start]])):
+            rows = order[start : (start := start + _GATHERED_VALUES // (width * longest) + 1)]
+            places = np.arange(longest)
+            is_entry = places < lengths[rows, None]
+            yield rows, (self.offsets[rows, None] + places) * is_entry, is_entry
 
     def __getitem__(self, rows: slice) -> "SparseRows":
         start, stop, _ = rows.indices(len(self))
-        if stop - start == len(self):
-            return self
         offsets = self.offsets[start : stop + 1]
-        entries = slice(int(offsets[0]), int(offsets[-1]))
+        entries = slice(offsets[0], offsets[-1])
         return SparseRows(
             offsets - offsets[0], self.columns[entries], self.values[entries], self.width
         )
 
-    def chunks(self, size: int) -> Iterator[tuple[slice, "SparseRows"]]:
-        for start in range(0, max(len(self), 1), size):
-            rows = slice(start, start + size)
-            yield rows, self[rows]
-
-    @cached_property
-    def T(self) -> "SparseRows":
-        from scipy.sparse import csr_array  # six times as fast as torch at this; training only
-
-        parts = tuple(part.cpu().numpy() for part in (self.values, self.columns, self.offsets))
-        flipped = csr_array(parts, shape=self.shape).tocsc()
-        return SparseRows(
-            torch.from_numpy(flipped.indptr).int(),
-            torch.from_numpy(flipped.indices).int(),
-            torch.from_numpy(flipped.data),
-            len(self),
-        ).to(self.device)
-
-    def to(self, device: torch.device) -> "SparseRows":
-        return SparseRows(
-            self.offsets.to(device), self.columns.to(device), self.values.to(device), self.width
-        )
-
-    def with_values(self, values: Tensor) -> "SparseRows":
+    def with_values(self, values: Singles) -> "SparseRows":
         return SparseRows(self.offsets, self.columns, values, self.width)
 
-    def by_row(self, per_row: Tensor) -> Tensor:
+    def by_row(self, per_row: NDArray[Any]) -> NDArray[Any]:
         """For each entry, its row's value."""
-        rows = torch.repeat_interleave(self.offsets.diff(), output_size=len(self.values))
-        return per_row.index_select(0, rows)
+        return per_row.repeat(self.lengths)
 
-    def by_column(self, per_column: Tensor) -> Tensor:
+    def by_column(self, per_column: Singles) -> Singles:
         """For each entry, its column's value."""
-        return per_column.index_select(0, self.columns)
+        return per_column.take(self.columns)
 
-    def row_sums(self) -> Tensor:
-        return torch.segment_reduce(self.values, "sum", offsets=self.offsets, unsafe=True)
+    def row_sums(self) -> Singles:
+        if len(self.offsets) == 2:
+            return np.add.reduce(self.values, keepdims=True)
+        sums, filled = np.zeros(len(self), np.float32), self.lengths > 0
+        sums[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled])
+        return sums
 
-    def column_sums(self) -> Tensor:
-        return self.values.new_zeros(self.width).scatter_add_(0, self.columns, self.values)
-
-    def document_frequency(self) -> Tensor:
+    def document_frequency(self) -> Indices:
         """In how many rows each column has an entry."""
-        return torch.bincount(self.columns, minlength=self.width)
-
-    def unit_rows(self) -> "SparseRows":
-        norms = self.with_values(self.values.square()).row_sums().sqrt().clamp_min(1e-12)
-        return self.with_values(self.values / self.by_row(norms))
-
-    def csr(self) -> Tensor:
-        return torch.sparse_csr_tensor(
-            self.offsets,
-            self.columns,
-            self.values,
-            self.shape,
-            device=self.device,
-            check_invariants=False,
-        )
+        return np.bincount(self.columns, minlength=self.width)
 
     @staticmethod
     def stack(parts: Sequence["SparseRows"]) -> "SparseRows":
-        if len(parts) == 1:
-            return parts[0]
-        lengths = [parts[0].offsets[:1], *(part.offsets.diff() for part in parts)]
         return SparseRows(
-            torch.cat(lengths).cumsum(0, dtype=torch.int32),
-            torch.cat([part.columns for part in parts]),
-            torch.cat([part.values for part in parts]),
+            np.concatenate([[0], *(part.lengths for part in parts)]).cumsum(),
+            np.concatenate([part.columns for part in parts], dtype=np.int32, casting="unsafe"),
+            np.concatenate([part.values for part in parts]),
             parts[0].width,
         )
 
 
 # One view of some documents, a row each; and all their views, by name.
-Block = Tensor | SparseRows
+Block = Singles | SparseRows
 Blocks = dict[str, Block]
-
-
-def take_rows(blocks: Blocks, rows: Mask) -> Blocks:
-    """Each block's chosen rows. One unbroken run of them is not copied."""
-    edges = np.flatnonzero(np.diff(rows, prepend=False, append=False)).tolist()
-    runs = list(map(slice, edges[::2], edges[1::2])) or [slice(0)]
-    return {
-        name: SparseRows.stack([block[run] for run in runs])
-        if isinstance(block, SparseRows)
-        else torch.cat([block[run] for run in runs])
-        for name, block in blocks.items()
-    }

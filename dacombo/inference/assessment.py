@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 
-from dacombo.inference.calibration import Calibration
+from dacombo.core.arrays import Floats
+from dacombo.inference.calibration import Calibration, Posterior
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """What the unlabelled text says of the target."""
+    """What is known of the target, with 90% ranges."""
 
     accuracy: float
     accuracy_range: list[float]
     class_mix: list[float]
+    class_mix_range: list[list[float]] | None = None  # format 1 has none
+    labelled_rows: int = 0
+    is_measured: bool = False  # those rows are a fair sample, and the figures rest on them
 
 
 @dataclass(frozen=True)
@@ -19,5 +23,8 @@ class Assessment:
     source_accuracy: float
     source_calibration: Calibration
     target_calibration: Calibration
+    posterior: Posterior
+    # (classes, 101): the probability down to which flagging catches 0%, 1%, ... of a class.
+    recall_thresholds: Floats | None = None
     estimates: Estimates | None = None
     note: str | None = None  # why less was done than was asked for

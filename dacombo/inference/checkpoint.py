@@ -2,32 +2,34 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
-import torch
-from torch import Tensor
+import safetensors.numpy
+from numpy.typing import NDArray
 
-from dacombo.config import Settings
-from dacombo.core.devices import choose_device
+from dacombo.config import Settings, plain_settings
+from dacombo.core.devices import check_device
 from dacombo.core.errors import CheckpointError, DacomboError
 from dacombo.core.files import draft_of, is_vacant, names_in, publish
 from dacombo.inference.assessment import Assessment, Estimates
-from dacombo.inference.calibration import Calibration
-from dacombo.inference.model import Model
-from dacombo.network.layers import Network
+from dacombo.inference.calibration import TYPICAL_DISTANCE, Calibration, Posterior
+from dacombo.inference.model import Model, SelfInfluence
+from dacombo.network.forward import Head, Network
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.views import VIEWS
+from dacombo.views.base import View
 from dacombo.views.embedder import Embedder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, TENSORS = "checkpoint.json", "tensors.safetensors"
 RUN_SUBFOLDER = "checkpoint"
 # Any other section is passed over, so that a later release can add one without a new format.
 _SECTIONS = ("settings", "classes", "vocabulary", "views", "network", "calibration", "assessment")
+Arrays = dict[str, NDArray[Any]]
 
 
 def save(model: Model, folder: Path) -> None:
@@ -36,37 +38,9 @@ def save(model: Model, folder: Path) -> None:
     replacing = not is_vacant(folder)
     if replacing and not (folder.is_dir() and set(names_in(folder)) <= {MANIFEST, TENSORS}):
         raise DacomboError(f"{folder} exists and is not just a checkpoint; choose another folder")
-    embedder, found = model.embedder, model.assessment
-    sections = {
-        "settings": asdict(model.settings),
-        "classes": model.classes,
-        "vocabulary": {"usual_coverage": embedder.usual_coverage},
-        "views": {name: view.notes for name, view in embedder.views.items()},
-        "network": {"widths": model.network.concatenation.widths},
-        "calibration": {
-            "source": asdict(found.source_calibration),
-            "target": asdict(found.target_calibration),
-        },
-        "assessment": {
-            "source_accuracy": found.source_accuracy,
-            "target": found.estimates and asdict(found.estimates),
-            "note": found.note,
-        },
-        "reading": model.reading,
-    }
-    seen: dict[str, Any] = {**model.seen, "pool_echoes": model.pool_echoes}
-    groups = {
-        "vocabulary": {"keys": torch.from_numpy(embedder.vocabulary.keys.view(np.int64))},
-        "network": model.network.state_dict(),
-        "seen": {name: torch.from_numpy(keys) for name, keys in seen.items() if keys is not None},
-        **{f"views/{name}": view.tensors for name, view in embedder.views.items()},
-    }
-    tensors = safetensors.torch.save(
-        {
-            f"{group}/{name}": tensor.cpu().contiguous()
-            for group, members in groups.items()
-            for name, tensor in members.items()
-        }
+    sections, arrays = _take_apart(model)
+    tensors = safetensors.numpy.save(
+        {name: np.asarray(array, order="C") for name, array in arrays.items()}
     )
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -94,10 +68,16 @@ def find(folder: Path) -> Path:
     )
 
 
-def load(folder: Path, device: str = "auto", encoder: str | None = None) -> Model:
-    """`encoder` is the new place of an encoder's folder that has moved."""
+def load(
+    folder: Path,
+    device: str = "auto",
+    encoder: str | None = None,
+    head: Callable[..., Any] | None = None,
+    views: Sequence[type[View]] = (),
+) -> Model:
+    """`encoder` is where the encoder has moved to. `head` and `views` are a user's own classes."""
     folder = find(folder)
-    target = choose_device(device)
+    check_device(device := str(device))
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) > FORMAT_VERSION:
@@ -108,60 +88,159 @@ def load(folder: Path, device: str = "auto", encoder: str | None = None) -> Mode
         sections, tensors = manifest["sections"], (folder / TENSORS).read_bytes()
         if manifest["sha256"] != _checksum(sections, tensors):
             raise ValueError("its checksum does not match")
-        # A view may know its model's place more exactly than the setting, which can be relative.
-        for name, notes in sections["views"].items():
-            if "model" in notes:
-                sections["settings"][name] = encoder or notes["model"]
-        return _assemble(sections, safetensors.torch.load(tensors), target)
+        arrays = safetensors.numpy.load(tensors)
+        if version == 1:
+            _migrate_format_1(sections, arrays)
     except DacomboError:
         raise
-    except (ValueError, KeyError, TypeError, RuntimeError, FileNotFoundError) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        FileNotFoundError,
+        safetensors.SafetensorError,
+    ) as error:
         raise CheckpointError(
             f"the checkpoint in {folder} is damaged ({type(error).__name__}: {error}); "
             "copy it again or train again"
         ) from error
+    return _assemble(sections, arrays, _settings(sections, encoder, head, views), device)
 
 
-def _assemble(sections: dict[str, Any], tensors: dict[str, Tensor], device: torch.device) -> Model:
-    def group(prefix: str) -> dict[str, Tensor]:
+def _take_apart(model: Model) -> tuple[dict[str, Any], Arrays]:
+    embedder, network, found = model.embedder, model.network, model.assessment
+    influence, module = model.self_influence, network.head.module
+    sections = {
+        "settings": plain_settings(model.settings),
+        "classes": model.classes,
+        "vocabulary": {"usual_coverage": embedder.usual_coverage},
+        "views": {name: view.notes for name, view in embedder.views.items()},
+        "network": {"widths": network.widths, "own_head": module is not None},
+        "calibration": {
+            "source": asdict(found.source_calibration),
+            "target": asdict(found.target_calibration),
+        },
+        "assessment": {
+            "source_accuracy": found.source_accuracy,
+            "target": found.estimates and asdict(found.estimates),
+            "note": found.note,
+        },
+        "reading": model.reading,
+    }
+    groups: dict[str, dict[str, Any]] = {
+        "vocabulary/": {"keys": embedder.vocabulary.keys},
+        "network/": {"scales": np.array(network.scales), "weight": network.weight},
+        "network/head/": dict(network.head.parameters),
+        "network/module/": module.arrays() if module else {},  # type: ignore[attr-defined]
+        "calibration/posterior/": vars(found.posterior),
+        "calibration/": {"recall_thresholds": found.recall_thresholds},
+        "seen/": model.seen,
+        "self_influence/": vars(influence) if influence else {},
+        **{f"views/{name}/": view.arrays for name, view in embedder.views.items()},
+    }
+    return sections, {
+        prefix + name: array
+        for prefix, members in groups.items()
+        for name, array in members.items()
+        if array is not None
+    }
+
+
+def _settings(
+    sections: dict[str, Any],
+    encoder: str | None,
+    head: Callable[..., Any] | None,
+    views: Sequence[type[View]],
+) -> Settings:
+    """A checkpoint names a user's classes, and the caller must hand them over."""
+    values, own = dict(sections["settings"]), {view.name: view for view in views}
+    if sections["network"]["own_head"]:
+        if head is None:
+            raise CheckpointError(
+                f"this model has its own head; in Python, load it with head={values['head']}"
+            )
+        values["head"] = head
+    if missing := sections["views"].keys() - VIEWS.keys() - own.keys():
+        raise CheckpointError(
+            f"this model has its own view, {' and '.join(sorted(missing))}; "
+            "in Python, load it with views=[its class]"
+        )
+    values["views"] = [own.get(name, name) for name in values["views"]]
+    if "encoder" in sections["views"]:  # format 1's setting may be a relative path
+        values["encoder"] = encoder or sections["views"]["encoder"]["model"]
+    return Settings(**values).validated()
+
+
+def _assemble(sections: dict[str, Any], arrays: Arrays, settings: Settings, device: str) -> Model:
+    def group(prefix: str) -> dict[str, Any]:
         return {
-            name.removeprefix(prefix): tensor.to(device)
-            for name, tensor in tensors.items()
+            name.removeprefix(prefix): array
+            for name, array in arrays.items()
             if name.startswith(prefix)
         }
 
-    settings = Settings(**sections["settings"]).validated()
+    kinds = VIEWS | {view.name: view for view in settings.views if not isinstance(view, str)}
     embedder = Embedder(
-        Vocabulary(tensors["vocabulary/keys"].numpy().view(np.uint64), settings),
+        Vocabulary(arrays["vocabulary/keys"], settings),
         {
-            name: VIEWS[name](settings, group(f"views/{name}/"), notes)
+            name: kinds[name](replace(settings, device=device), group(f"views/{name}/"), notes)
             for name, notes in sections["views"].items()
         },
         sections["vocabulary"]["usual_coverage"],
-        device,
     )
-    network = Network(sections["network"]["widths"], len(sections["classes"]), settings).to(device)
-    network.load_state_dict(group("network/"))
+    weight, module = arrays["network/weight"], None
+    if sections["network"]["own_head"]:
+        from dacombo.network.modules import OnArrays, build_module
+
+        built = build_module(settings, weight.shape[1], len(sections["classes"]))
+        module = OnArrays.restore(built, group("network/module/"))
+    head = Head(group("network/head/"), module)
+    network = Network(
+        sections["network"]["widths"], arrays["network/scales"].tolist(), weight, head
+    )
     found, calibrations = sections["assessment"], sections["calibration"]
     assessment = Assessment(
         found["source_accuracy"],
         Calibration(**calibrations["source"]),
         Calibration(**calibrations["target"]),
+        Posterior(**group("calibration/posterior/")),
+        arrays.get("calibration/recall_thresholds"),
         found["target"] and Estimates(**found["target"]),
-        note=found["note"],
+        found["note"],
     )
-    seen = {name: tensors[f"seen/{name}"].numpy() for name in ("source", "pool")}
-    echoes = tensors["seen/pool_echoes"].numpy() if "seen/pool_echoes" in tensors else None
+    influence = SelfInfluence(**parts) if (parts := group("self_influence/")) else None
     return Model(
         settings,
         sections["classes"],
         embedder,
-        seen,
+        group("seen/"),
         network,
         assessment,
-        echoes,
-        reading=sections.get("reading", {}),
+        influence,
+        sections["reading"],
     )
+
+
+def _migrate_format_1(sections: dict[str, Any], arrays: Arrays) -> None:
+    """In place, to format 2, with the same probabilities."""
+    settings, target = sections["settings"], sections["assessment"]["target"]
+    settings["starter"], sections["network"]["own_head"] = False, False
+    sections.setdefault("reading", {})
+    arrays["vocabulary/keys"] = arrays["vocabulary/keys"].view(np.uint64)
+    arrays["network/scales"] = arrays.pop("network/concatenation.scales")
+    arrays["network/weight"] = arrays.pop("network/head.weight")
+    for name in [name for name in arrays if name.startswith("network/head.")]:
+        arrays[name.replace(".", "/")] = arrays.pop(name)
+    arrays["views/doc2vec/steps"] = np.array(6 if settings["doc2vec_trainer"] == "gensim" else 2)
+    arrays["seen/labelled"] = np.zeros(0, np.int64)
+    if "seen/pool_echoes" in arrays:
+        arrays["self_influence/keys"] = arrays["seen/pool"]
+        arrays["self_influence/logits"] = arrays.pop("seen/pool_echoes")
+        arrays["self_influence/by_identity"] = np.array(True)
+    calibration = Calibration(**sections["calibration"]["target"])
+    prior = np.array(target["class_mix"]) if target else calibration(np.zeros(1))
+    posterior = Posterior.around(calibration, prior, TYPICAL_DISTANCE)
+    arrays |= {f"calibration/posterior/{name}": draws for name, draws in vars(posterior).items()}
 
 
 def _checksum(sections: dict[str, Any], tensors: bytes) -> str:

@@ -1,20 +1,26 @@
 """Which terms and views drove a prediction, by integrated gradients through the head."""
 
+import re
 from dataclasses import dataclass
+from html import escape
+from itertools import pairwise
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from dacombo.core.arrays import Floats
 from dacombo.core.sparse import SparseRows
 from dacombo.inference.model import Model
+from dacombo.text.tokens import normalise
 
 _PATH_POINTS = 64
+_NUDGE = 1e-2  # of a central difference; a user's head works in float32
 
 
 @dataclass(frozen=True)
 class Explanation:
     """Contributions are log-odds for the prediction over the runner-up."""
 
+    text: str
     prediction: object
     runner_up: object
     confidence: float
@@ -29,56 +35,79 @@ class Explanation:
         total = sum(map(abs, self.views.values()))
         return {name: abs(part) / total if total else 0.0 for name, part in self.views.items()}
 
+    def _repr_html_(self) -> str:
+        """For a notebook: the text, with its terms shaded by their part."""
+        folded = [normalise(character) for character in self.text]
+        origins = np.arange(len(folded)).repeat([len(piece) for piece in folded])
+        shades = np.zeros(len(self.text))
+        for term, part in self.terms:
+            pattern = r"\s+".join(map(re.escape, (term.removesuffix("*") or term).split()))
+            # An unspaced script has no boundaries to respect.
+            for found in re.finditer(
+                rf"(?<![a-z0-9]){pattern}(?![a-z0-9])|(?!\w){pattern}", "".join(folded)
+            ):
+                shades[origins[found.start()] : origins[found.end() - 1] + 1] += part
+        edges = np.flatnonzero(np.diff(shades, prepend=np.nan, append=np.nan)).tolist()
+        strongest = max(abs(shades).max(initial=0), 1e-9)
+        pieces = []
+        for start, end in pairwise(edges):
+            piece, shade = escape(self.text[start:end]), shades[start]
+            hue = "42 111 176" if shade > 0 else "214 96 30"
+            colour = f"rgb({hue} / {0.1 + 0.5 * abs(shade) / strongest:.2f})"
+            style = f'style="background: {colour}; color: inherit" title="{shade:+.2f}"'
+            pieces.append(f"<mark {style}>{piece}</mark>" if shade else piece)
+        first, second = (escape(str(label)) for label in (self.prediction, self.runner_up))
+        # Notebooks would else typeset whatever stands between two dollar signs.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{first}</b>, with confidence '
+            f"{self.confidence:.2f}. Blue terms speak for it, and orange ones for {second}.</p>"
+            f'<p style="white-space: pre-wrap">{"".join(pieces)}</p></div>'
+        )
+
 
 def explain(model: Model, text: str, top: int = 10) -> Explanation:
-    embedded = model.embedder.embed([text])
-    shares = model.score(embedded)[0]
-    first, second = (-shares).argsort(kind="stable")[:2].tolist()
-    concatenation, head = model.network.concatenation, model.network.head
-    parts = concatenation(embedded.blocks, head.weight)[:, 0]  # (blocks, units)
-    direction = _mean_gradient(model, parts.sum(0), first, second)
+    (embedded,) = model.embedder.by_chunk(lambda chunk: chunk, [text])
+    probabilities = model.calibrate(model.score_embedded(embedded))[0]
+    first, second = (-probabilities).argsort(kind="stable")[:2].tolist()
+    network, calibration = model.network, model.assessment.target_calibration
+    parts = np.concatenate(network.products(embedded.blocks))  # (blocks, units)
+    # Along the straight path from an empty text, so that contributions add up to the log-odds.
+    path = ((np.arange(_PATH_POINTS) + 0.5) / _PATH_POINTS)[:, None] * parts.sum(0)
+    slopes = _mean_slopes(model, path)
+    direction = slopes[:, first] - slopes[:, second]
     terms: list[tuple[str, float]] = []
     if isinstance(bag := embedded.blocks.get("bow"), SparseRows):
-        contributions = bag.values * (_term_weights(model)[bag.columns] @ direction)
-        strongest = contributions.abs().argsort(descending=True, stable=True)[:top]
+        contributions = bag.values * (network.weights["bow"][bag.columns] @ direction)
+        strongest = (-abs(contributions)).argsort(kind="stable")[:top]
         names = model.embedder.vocabulary.feature_names(bag.columns[strongest].tolist(), [text])
         terms = list(zip(names, contributions[strongest].tolist(), strict=True))
-    calibration, empty = model.assessment.target_calibration, head(torch.zeros_like(parts[:1]))[0]
-    bias = calibration.slope * float(empty[first] - empty[second])
-    echoes = model.echoes(embedded)[0]
+    empty = calibration.apply(network.head(np.zeros_like(parts[:1])))[0]
+    echoes = model.self_influence(embedded)[0] if model.self_influence else 0 * empty
     return Explanation(
+        text,
         model.classes[first],
         model.classes[second],
-        float(shares[first]),
+        float(probabilities[first]),
         float(embedded.coverage[0]),
-        bias + calibration.bias[first] - calibration.bias[second],
+        float(empty[first] - empty[second]),
         calibration.slope * float(echoes[second] - echoes[first]),
-        dict(zip(concatenation.widths, (parts @ direction).tolist(), strict=True)),
+        dict(zip(network.widths, (parts @ direction).tolist(), strict=True)),
         terms,
     )
 
 
-def term_leanings(model: Model) -> Tensor:
-    """(terms, classes): how far each term moves each class's score from the mean score."""
-    head = model.network.head
-    slopes = torch.autograd.functional.jacobian(head, head.bias.new_zeros(1, len(head.bias)))[
-        0, :, 0
-    ]
-    leanings: Tensor = _term_weights(model) @ (slopes - slopes.mean(0)).T
-    return leanings * model.assessment.target_calibration.slope
+def term_leanings(model: Model) -> Floats:
+    """(terms, classes): how far each term moves each class's logit from the mean logit."""
+    weights = model.network.weights["bow"]
+    slopes = _mean_slopes(model, np.zeros((1, weights.shape[1])))
+    leanings: Floats = weights @ (slopes - slopes.mean(1, keepdims=True))
+    return leanings
 
 
-def _term_weights(model: Model) -> Tensor:
-    concatenation = model.network.concatenation
-    scale = concatenation.scales[list(concatenation.widths).index("bow")]
-    return concatenation.split(model.network.head.weight)["bow"] * scale
-
-
-def _mean_gradient(model: Model, products: Tensor, first: int, second: int) -> Tensor:
-    """Along the straight path from an empty text, so that contributions add up to the score."""
-    fractions = (torch.arange(_PATH_POINTS, device=products.device) + 0.5) / _PATH_POINTS
-    with torch.enable_grad():
-        path = (fractions[:, None] * products).requires_grad_()
-        scores = model.network.head(path)
-        (gradients,) = torch.autograd.grad((scores[:, first] - scores[:, second]).sum(), path)
-    return gradients.mean(0) * model.assessment.target_calibration.slope
+def _mean_slopes(model: Model, points: Floats) -> Floats:
+    """(units, classes): the calibrated logits' derivatives, as a mean over these points."""
+    units = points.shape[1]
+    nudged = points[:, None] + _NUDGE * np.array([1, -1])[:, None, None, None] * np.eye(units)
+    up, down = model.network.head(nudged.reshape(-1, units)).reshape(2, len(points), units, -1)
+    slopes: Floats = (up - down).mean(0) * (model.assessment.target_calibration.slope / 2 / _NUDGE)
+    return slopes

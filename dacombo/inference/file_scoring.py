@@ -7,20 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dacombo.core.errors import CheckpointError, DacomboError
+from dacombo.core.errors import CheckpointError, DacomboError, check_choice
 from dacombo.core.files import atomic_file
 from dacombo.core.progress import bar
 from dacombo.tables.columns import check_names
 from dacombo.tables.layout import Layout
 from dacombo.tables.readers import open_table
+from dacombo.tables.spelling import clean
 from dacombo.tables.table import Batch, Table
 from dacombo.tables.texts import TextColumns
 from dacombo.tables.writers import Writer
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
     from dacombo.inference.model import Model
 
 _LINES_KEPT = 1000
@@ -28,23 +26,54 @@ _LINES_KEPT = 1000
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Turns a batch's probabilities into the columns that are added to its rows."""
+    """Turns a batch's texts into the columns that are added to its rows."""
 
     min_confidence: float = 0.0
     with_probabilities: bool = False
+    recall: tuple[str, float] | None = None  # a class, and the share of its rows to catch
 
-    def types(self, classes: list[str]) -> dict[str, type]:
-        each = {f"probability_{name}": float for name in classes if self.with_probabilities}
-        return {"prediction": str, "confidence": float, **each}
+    def types(self, model: "Model") -> dict[str, type]:
+        each = {f"probability_{name}": float for name in model.classes if self.with_probabilities}
+        flag = {"flagged": bool} if self.threshold(model) else {}
+        return {"prediction": str, "confidence": float, **flag, **each}
 
-    def columns(self, classes: list[str], probabilities: "NDArray[np.float64]") -> list[list[Any]]:
-        rounded = probabilities.astype(float).round(4)
-        confidences = rounded.max(1).tolist()
-        predictions = [
-            classes[index] if confidence >= self.min_confidence else None
-            for index, confidence in zip(probabilities.argmax(1).tolist(), confidences, strict=True)
+    def threshold(self, model: "Model") -> tuple[int, float] | None:
+        """The class to catch, and the probability from which a row is flagged."""
+        if not self.recall:
+            return None
+        import numpy as np
+
+        name, share = self.recall
+        names = [clean(str(label)) for label in model.classes]
+        check_choice("class for --recall:", clean(name), names)
+        if (thresholds := model.assessment.recall_thresholds) is None:
+            raise DacomboError("--recall needs a model from release 0.2 or later; train it again")
+        at = names.index(clean(name))
+        return at, float(np.interp(share, np.linspace(0, 1, thresholds.shape[1]), thresholds[at]))
+
+    def columns(self, model: "Model", texts: list[str]) -> list[list[Any]]:
+        import numpy as np
+
+        scored = model.score(texts)
+        probabilities = model.calibrate(scored)
+        chosen, flags = probabilities.argmax(1), []
+        is_decided = probabilities.max(1).round(4) >= self.min_confidence
+        if threshold := self.threshold(model):
+            at, least = threshold
+            flagged = probabilities[:, at] >= least
+            others = np.where(np.arange(len(model.classes)) == at, -1, probabilities)
+            chosen, flags = np.where(flagged, at, others.argmax(1)), [flagged.tolist()]
+            is_decided |= flagged
+        rounded = probabilities.round(4)
+        names = np.array([*map(str, model.classes), None], object)
+        confidences = rounded[np.arange(len(chosen)), chosen].astype(object)
+        confidences[~scored.is_readable] = None
+        return [
+            names[np.where(is_decided & scored.is_readable, chosen, -1)].tolist(),
+            confidences.tolist(),
+            *flags,
+            *(rounded.T.tolist() if self.with_probabilities else []),
         ]
-        return [predictions, confidences, *(rounded.T.tolist() if self.with_probabilities else [])]
 
 
 @dataclass(frozen=True)
@@ -89,8 +118,7 @@ class Scoring:
     def __init__(self, scorer: Scorer, model: "Model", layout: Layout, table: Table) -> None:
         check_names(layout.named, table.columns, table.name)
         self.model, self.verdicts, self.texts = model, scorer.verdicts, TextColumns(table, layout)
-        self.classes = [str(label) for label in model.classes]
-        added = self.verdicts.types(self.classes)
+        added = self.verdicts.types(model)
         self.writer = Writer(table, added, scorer.verbatim)
         self.tally = Tally(table.name, remarks=table.remarks)
         if table.has_header:
@@ -104,7 +132,7 @@ class Scoring:
         tally = self.tally
         with bar(None, "predicting", unit="row") as shown:
             for batch, texts, no_review in self.texts:
-                added = self.verdicts.columns(self.classes, self.model.probabilities(texts))
+                added = self.verdicts.columns(self.model, texts)
                 for at, reason in no_review.items():
                     for column in added:
                         column[at] = None

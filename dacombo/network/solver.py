@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from dacombo.network.layers import Head
+from dacombo.network.modules import TrainableHead
 
 _HISTORY = 8
 _TOLERANCE = 5e-4  # a step that gains less than this share of the loss ends the search
@@ -25,7 +25,7 @@ def _dot(u: Tensor, v: Tensor) -> float:
 
 
 def minimise(
-    head: Head,
+    head: TrainableHead,
     kernel: Callable[[Tensor], Tensor],
     start: Tensor,
     targets: Tensor,
@@ -55,8 +55,10 @@ def minimise(
             parameter.copy_(value.view_as(parameter)).requires_grad_()
         with torch.enable_grad():
             products = products.view_as(start).clone().requires_grad_()
-            loss = -(targets.T * head(products).T.log_softmax(0)).sum()
-            gradients = list(torch.autograd.grad(loss, [products, *parameters]))
+            loss = -(targets.T * head(products).T.log_softmax(0)).sum() + head.penalty()
+            gradients = list(
+                torch.autograd.grad(loss, [products, *parameters], materialize_grads=True)
+            )
         for parameter in parameters:
             parameter.requires_grad_(False)
         gradients[0] += penalty * point[0, first].view_as(start)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from dacombo.config import is_offline
 from dacombo.core.errors import DacomboError, import_extra
 from dacombo.core.files import user_path
-from dacombo.core.progress import bar
+from dacombo.core.progress import bars_are_shown
 
 # Configuration, tokenisers and safetensors: never code, and never pickled weights.
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors", "*.jinja"]
@@ -77,8 +77,7 @@ class _Bar(tqdm):  # type: ignore[misc]
     """The hub's bars, shown only where ours are."""
 
     def __init__(self, *items: Any, **options: Any) -> None:
-        with bar(None, "") as ours:
-            super().__init__(*items, **options | {"disable": ours.disable, "leave": False})
+        super().__init__(*items, **options | {"disable": not bars_are_shown(), "leave": False})
 
 
 def _snapshot(name: str, revision: str | None) -> Path:

@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -31,8 +32,6 @@ def run_all(
     if scheduler is None:
         yield from map(work, bar(jobs, "jobs") if len(jobs) > 1 else jobs)
         return
-    import torch
-
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -40,7 +39,9 @@ def run_all(
         raise DacomboError(f"no Dask scheduler answers at {scheduler}: {error}") from error
     # Dask logs a traceback of its own for a lost scheduler.
     with distributed.utils.silence_logging_cmgr(logging.CRITICAL), client:
-        task = partial(_on_worker, work.__module__, work.__name__, torch.get_num_threads())
+        # Only training has imported torch, and only its results depend on the thread count.
+        threads = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else 0
+        task = partial(_on_worker, work.__module__, work.__name__, threads)
         futures = [client.submit(task, job, pure=False) for job in jobs]
         try:
             for future in bar(futures, "jobs"):
@@ -73,10 +74,8 @@ def _on_worker(module: str, function: str, threads: int, job: object) -> Any:
     # Workers share cores, where spinning threads cost several times the work. torch reads this
     # on import, which is why the function travels by name.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    import torch
-
-    # Dask starts workers on one thread, and the order of a float sum depends on the thread count.
-    torch.set_num_threads(min(threads, os.cpu_count() or 1))
+    if threads:  # Dask starts workers on one, and the order of a float sum depends on their number
+        import_module("torch").set_num_threads(min(threads, os.cpu_count() or 1))
     work = getattr(import_module(module), function)
     with _stopped_if_cancelled():
         return work(job)

@@ -1,45 +1,44 @@
 """Scoring models while they train. Training gets a callback from here that returns nothing."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Mapping
+from pathlib import Path
 
 from dacombo import pipeline
+from dacombo.config import Settings, plain_settings
 from dacombo.core.arrays import Floats
 from dacombo.inference.model import Model
 from dacombo.runs import scores
 from dacombo.runs.board import Board
+from dacombo.runs.plan import EVENTS, views_name
 from dacombo.runs.result import Evaluation
-from dacombo.runs.task import Task
-from dacombo.tables.reviews import labels_of, texts_of
+from dacombo.tables.reviews import Reviews, labels_of, texts_of
 from dacombo.training.calibration import accuracy
-from dacombo.views.embedder import Embedded
-
-
-@dataclass(frozen=True)
-class _TestSet:
-    embedded: Embedded
-    labels: Floats
 
 
 class Evaluator:
     """Holds the evaluation labels. Nothing else does."""
 
-    def __init__(self, task: Task, corpus: pipeline.Corpus) -> None:
-        self.corpus = corpus
+    def __init__(self, corpus: pipeline.Corpus, tests: Mapping[str, list[Reviews]]) -> None:
+        """`tests` has the labelled files of the "source" and of the "target"."""
         self.tests = {
-            side: _TestSet(
-                corpus.embedder.embed(texts_of(files), in_training=True),
+            side: (
+                corpus.embedder.embed(texts_of(files)),
                 scores.one_hot(labels_of(files), corpus.rows.classes),
             )
-            for side, files in (("source", task.source_tests), ("target", task.target_tests))
+            for side, files in tests.items()
             if files
         }
 
     def evaluate(self, trained: pipeline.Trained) -> Evaluation:
-        model, source = trained.model, self.corpus.rows[self.corpus.rows.in_source]
-        found = {side: scores.score(*self._answers(model, side)) for side in self.tests}
+        found = {side: scores.score(*self._answers(trained.model, side)) for side in self.tests}
         if "source" not in found:
-            counts = (source.labels * source.label_counts[:, None]).round()
-            found["source"] = scores.score(trained.held_out_probabilities, counts)
+            scored = trained.rows.is_validation
+            rows, logits = trained.rows[scored], trained.held_out_logits[scored]
+            counts = (rows.labels * rows.label_counts[:, None]).round()
+            found["source"] = scores.score(
+                trained.model.assessment.source_calibration(logits), counts
+            )
         return Evaluation(found["source"], found.get("target"))
 
     def observer(self, board: Board) -> pipeline.Observer:
@@ -56,5 +55,25 @@ class Evaluator:
         return observe
 
     def _answers(self, model: Model, side: str) -> tuple[Floats, Floats]:
-        test = self.tests[side]
-        return model.score(test.embedded, for_source=side == "source"), test.labels
+        embedded, labels = self.tests[side]
+        return model.calibrate(model.score_embedded(embedded), for_source=side == "source"), labels
+
+
+def hparams(settings: Settings, corpus: str, pair: str) -> dict[str, object]:
+    """Few enough that TensorBoard's table shows the scores without scrolling."""
+    return {
+        "corpus": corpus,
+        "pair": pair,
+        "views": views_name(settings),
+        "head": plain_settings(settings)["head"],
+        "adapt": settings.adapt,
+        "seed": settings.random_state,
+    }
+
+
+def train_logged(corpus: pipeline.Corpus, settings: Settings, folder: Path) -> Model:
+    """Train, with TensorBoard's curves in a folder that need not be a run's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / f"{EVENTS}.{time.time_ns()}").open("wb") as events:
+        board = Board(events, folder.name, hparams(settings, "python", ""))
+        return pipeline.train(corpus, settings, Evaluator(corpus, {}).observer(board)).model

@@ -9,10 +9,11 @@ from typing import Any
 from dacombo import __version__, pipeline
 from dacombo.config import Settings, format_config
 from dacombo.core.files import draft_of, publish, read_json
+from dacombo.data.starter import starter
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
 from dacombo.runs.board import Board
-from dacombo.runs.evaluator import Evaluator
+from dacombo.runs.evaluator import Evaluator, hparams
 from dacombo.runs.notable_terms import notable_terms
 from dacombo.runs.plan import (
     CONFIG,
@@ -22,11 +23,10 @@ from dacombo.runs.plan import (
     Run,
     corpus_name,
     data_config,
-    views_name,
 )
 from dacombo.runs.result import RunResult, SavedRun
 from dacombo.runs.task import Task
-from dacombo.tables.reviews import labels_of, texts_of
+from dacombo.tables.reviews import Reviews, labels_of, texts_of
 from dacombo.training.training_set import TrainingSet
 
 
@@ -51,15 +51,12 @@ class _Experiment:
     def __init__(self, job: Job, task: Task, digest: str) -> None:
         self.job, self.task, self.digest = job, task, digest
         settings = job.runs[0].settings
-        rows = TrainingSet.of(
-            texts_of(task.sources),
-            labels_of(task.sources),
-            texts_of(task.pool),
-            seed=settings.random_state,
-        )
+        rows = _training_set(task, settings.random_state)
         with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
         self.corpus = pipeline.prepare(rows, with_bow)
-        self.evaluator = Evaluator(task, self.corpus)
+        self.evaluator = Evaluator(
+            self.corpus, {"source": task.source_tests, "target": _unlearnt(task, self.corpus)}
+        )
         baseline = pipeline.train(self.corpus, _baseline(settings, task))
         self.baseline = self.evaluator.evaluate(baseline)
 
@@ -70,7 +67,9 @@ class _Experiment:
             with self.job.new_events(run.folder, draft).open("wb") as events:
                 # The draft's random part keeps TensorBoard from merging two runs of one name.
                 trial = f"{run.folder.name} ({draft.suffixes[-2][1:5]})"
-                board = Board(events, trial, _hparams(settings, described))
+                board = Board(
+                    events, trial, hparams(settings, corpus_name(described), described["pair"])
+                )
                 trained = pipeline.train(self.corpus, settings, self.evaluator.observer(board))
             model, result = trained.model, self._result(run, trained)
             checkpoint.save(
@@ -91,7 +90,7 @@ class _Experiment:
         estimates = model.assessment.estimates
         return RunResult(
             **self.job.data.description,
-            head=run.settings.head,
+            head=str(run.settings.head),
             seed=run.settings.random_state,
             classes=model.classes,
             model=self.evaluator.evaluate(trained),
@@ -101,39 +100,59 @@ class _Experiment:
             estimated_target_accuracy=estimates.accuracy if estimates else None,
             estimated_target_accuracy_range=estimates.accuracy_range if estimates else None,
             target_prior=estimates.class_mix if estimates else None,
+            target_prior_range=estimates.class_mix_range if estimates else None,
+            labelled_rows=estimates.labelled_rows if estimates else 0,
+            measured=bool(estimates and estimates.is_measured),
+            starter=(
+                "source"
+                if self.task.starts_from_starter and len(model.seen["source"])
+                else "added"
+                if self.corpus.uses_starter
+                else None
+            ),
             note=model.assessment.note,
             files=_accounts(self.task, model),
             fingerprint=_fingerprint(self.digest, run),
         )
 
 
-def _hparams(settings: Settings, described: dict[str, str]) -> dict[str, object]:
-    """Few enough that TensorBoard's table shows the scores without scrolling."""
-    return {
-        "corpus": corpus_name(described),
-        "pair": described["pair"],
-        "views": views_name(settings),
-        "head": settings.head,
-        "adapt": settings.adapt,
-        "seed": settings.random_state,
-    }
+def _training_set(task: Task, seed: int) -> TrainingSet:
+    """Each source file is a domain. With none, the starter is the source of sentiment classes."""
+    texts, labels = texts_of(task.sources), labels_of(task.sources)
+    domains = [at for at, file in enumerate(task.sources) for _ in file.texts]
+    labelled = list(zip(texts_of(task.labelled), labels_of(task.labelled), strict=True))
+    pool = texts_of(task.pool)
+    if task.starts_from_starter:
+        return TrainingSet.of(*starter(len(task.classes)), pool, labelled=labelled, seed=seed)
+    return TrainingSet.of(texts, labels, pool, sources=domains, labelled=labelled, seed=seed)
+
+
+def _unlearnt(task: Task, corpus: pipeline.Corpus) -> list[Reviews]:
+    """The target's test files, without the rows whose labels the fit was given."""
+    given = set(corpus.seen["labelled"].tolist())
+    files = (file.without(given) for file in task.target_tests) if given else task.target_tests
+    return [file for file in files if len(file)]
 
 
 def _baseline(settings: Settings, task: Task) -> Settings:
     """A logistic head on the same bag of words, trained on the source alone."""
     # Where a test file gives the source's figure, folds only calibrate, and two are enough.
     folds = 2 if task.source_tests else settings.folds
-    plain = replace(settings, adapt=False, target_prior=None, encoder=None, distill=False)
+    plain = replace(
+        settings, adapt=False, target_prior=None, encoder=None, distill=False, starter=False
+    )
     return replace(plain, views=["bow"], head="logistic", folds=folds)
 
 
 def _accounts(task: Task, model: Model) -> list[dict[str, Any]]:
     source, pool = (set(model.seen[name].tolist()) for name in ("source", "pool"))
+    trained_on = source | set(model.seen["labelled"].tolist())
     return [
         *({"role": "source", **file.account()} for file in task.sources),
+        *({"role": "labelled", **file.account(source)} for file in task.labelled),
         *({"role": "pool", **file.account(source)} for file in task.pool),
-        *({"role": "source test", **file.account(source, pool)} for file in task.source_tests),
-        *({"role": "target test", **file.account(source, pool)} for file in task.target_tests),
+        *({"role": "source test", **file.account(trained_on, pool)} for file in task.source_tests),
+        *({"role": "target test", **file.account(trained_on, pool)} for file in task.target_tests),
     ]
 
 
@@ -148,8 +167,8 @@ def _finished(run: Run, fingerprint: str) -> SavedRun | None:
 
 
 def _digest(task: Task) -> str:
-    digest = hashlib.sha256(__version__.encode())
-    for files in (task.sources, task.pool, task.source_tests, task.target_tests):
+    digest = hashlib.sha256(repr([__version__, task.classes, task.reading]).encode())
+    for files in (task.sources, task.labelled, task.pool, task.source_tests, task.target_tests):
         digest.update(repr(labels_of(files)).encode())
         for text in texts_of(files):
             digest.update(text.encode(errors="surrogatepass") + b"\0")

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from dacombo.core.sparse import SparseRows
+import numpy as np
+
+from dacombo.core.tensors import SparseTensor
 from dacombo.inference.explanation import term_leanings
 from dacombo.inference.model import Model
 from dacombo.pipeline import Corpus
@@ -13,20 +15,14 @@ _SHOWN = 20
 def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
     """Each class's strongest terms, and the target's commonest words that the source lacks."""
     bag = corpus.blocks["bow"]
-    assert isinstance(bag, SparseRows)
-    source = bag.values.new_tensor(corpus.rows.in_source[:, None])
-    frequency, in_source = bag.document_frequency(), (bag.T @ source)[:, 0]
-    vocabulary = model.embedder.vocabulary
-    counts, order = (frequency * (in_source == 0))[: vocabulary.first_punctuation].sort(
-        descending=True, stable=True
-    )
-    new = order[counts > 0][:_SHOWN].tolist()
+    assert isinstance(bag, SparseTensor)
+    rows, vocabulary = corpus.rows, model.embedder.vocabulary
+    sides = bag.values.new_tensor(np.stack([np.ones(len(rows)), rows.is_true], 1))
+    frequency, known = (bag.with_values(bag.values.sign()).T @ sides).cpu().numpy().T
+    unknown = (frequency * (known == 0))[: vocabulary.first_punctuation]
+    new = [at for at in (-unknown).argsort(kind="stable")[:_SHOWN].tolist() if unknown[at]]
     leanings = term_leanings(model) if "bow" in model.embedder.views else None
-    strongest = (
-        []
-        if leanings is None
-        else leanings.topk(min(_SHOWN, len(leanings)), dim=0).indices.T.tolist()
-    )
+    strongest = [] if leanings is None else (-leanings).argsort(0)[:_SHOWN].T.tolist()
     columns = [*new, *(column for group in strongest for column in group)]
     names = dict(
         zip(
@@ -39,7 +35,7 @@ def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
     def describe(column: int) -> dict[str, Any]:
         entry: dict[str, Any] = {"term": names[column], "texts": int(frequency[column])}
         if leanings is not None:
-            weight, leaning = leanings[column].max(0)
+            weight, leaning = leanings[column].max(), leanings[column].argmax()
             entry |= {"class": model.classes[leaning], "weight": float(weight)}
         return entry
 

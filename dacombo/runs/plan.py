@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from dacombo.config import Settings
+from dacombo.config import Settings, plain_settings
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import check_writable, is_vacant, names_in
 from dacombo.data.corpora import Benchmark
@@ -93,12 +93,12 @@ def data_config(data: Data) -> dict[str, object]:
 
 
 def corpus_name(described: dict[str, str]) -> str:
-    return "-".join(described[key] for key in ("corpus", "language") if key in described)
+    return "-".join(filter(None, map(described.get, ("corpus", "language"))))
 
 
 def views_name(settings: Settings) -> str:
     encoder = ["distilled" if settings.distill else "encoder"] if settings.encoder else []
-    return "+".join([*settings.views, *encoder])
+    return "+".join([*plain_settings(settings)["views"], *encoder])
 
 
 def run_name(data: Data, settings: Settings, config: str | None) -> str:
@@ -109,7 +109,8 @@ def run_name(data: Data, settings: Settings, config: str | None) -> str:
         Path(config).stem if config else "",
         "" if settings.adapt or config else "unadapted",
         f"seed{settings.random_state}" if settings.random_state else "",
-        settings.head,
+        "" if settings.starter or config else "nostarter",
+        str(settings.head),
     ]
     return "_".join(filter(None, parts))
 

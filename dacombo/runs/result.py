@@ -38,6 +38,10 @@ class RunResult:
     estimated_target_accuracy: float | None
     estimated_target_accuracy_range: list[float] | None
     target_prior: list[float] | None
+    target_prior_range: list[list[float]] | None = None
+    labelled_rows: int = 0
+    measured: bool = False  # the estimates rest on a fair sample of labelled rows
+    starter: str | None = None  # "added" to the source, or itself the "source"
     note: str | None
     files: list[dict[str, Any]]  # each one's account
     fingerprint: str  # of the data and the settings, for --resume
@@ -72,4 +76,4 @@ class SavedRun(NamedTuple):
     kept: bool = False  # an earlier command had finished it
 
 
-_FIELDS = {field.name for field in fields(RunResult)}
+_FIELDS = {member.name for member in fields(RunResult)}

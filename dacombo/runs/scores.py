@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dacombo.core.arrays import Floats
+from dacombo.core.arrays import Floats, wilson_interval
 
 _RELIABILITY_BINS = 10
 
@@ -55,7 +55,7 @@ def score(probabilities: Floats, label_counts: Floats) -> Scores:
     return Scores(
         rows=int(rows),
         accuracy=float(right),
-        interval=_wilson_interval(right, rows),
+        interval=wilson_interval(right, rows, 1.959964),
         macro_f1=float((2 * confusion.diagonal()[involved > 0] / involved[involved > 0]).mean()),
         majority_accuracy=float(label_counts.sum(0).max() / rows),
         calibration_error=float(np.abs(claimed - achieved).sum() / rows),
@@ -72,9 +72,3 @@ def score(probabilities: Floats, label_counts: Floats) -> Scores:
 
 def _diagonal_shares(counts: Floats) -> list[float | None]:
     return [float(row[at] / row.sum()) if row.any() else None for at, row in enumerate(counts)]
-
-
-def _wilson_interval(share: float, rows: float, deviations: float = 1.959964) -> list[float]:
-    pull = deviations**2 / rows
-    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return [float((share + pull / 2 + sign * margin) / (1 + pull)) for sign in (-1, 1)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from dacombo.tables.reviews import Reviews
+from dacombo.tables.spelling import NEGATIVE, NEUTRAL, POSITIVE
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Task:
     reading: dict[str, Any] = field(default_factory=dict)  # see `Model.reading`
     labelled: list[Reviews] = field(default_factory=list)  # target rows whose labels may be learnt
     classes: list[str] = field(default_factory=list)  # sorted; empty leaves them to the sources
+
+    @property
+    def starts_from_starter(self) -> bool:
+        return not self.sources and set(self.classes) - {NEUTRAL} == {NEGATIVE, POSITIVE}
 
 
 class Data(Protocol):

@@ -5,6 +5,12 @@ from typing import Any
 from dacombo.runs.result import RunResult
 from dacombo.runs.scores import Scores
 
+_USABLE_ACCURACY_WIDTH, _USABLE_MIX_WIDTH = 0.2, 0.3
+_STARTER = {
+    "added": "Used the shipped English knowledge, as it fits your labels (see --no-starter).",
+    "source": "With no --source, learnt from the shipped starter, which is model-written English.",
+}
+
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}"
@@ -34,21 +40,55 @@ def heading(result: RunResult) -> str:
 
 def scored_on(result: RunResult, side: str) -> str:
     if side == "source":
-        return f"source ({result.source_scored_on})"
+        return (
+            f"{'starter' if result.starter == 'source' else 'source'} ({result.source_scored_on})"
+        )
     return "target (transductive)" if result.transductive else "target (test file)"
 
 
+def by_class(scored: Scores, classes: list[Any]) -> tuple[list[str], list[list[Any]]]:
+    """A table's header and rows."""
+    rows = zip(classes, map(percent, scored.precision), map(percent, scored.recall), strict=True)
+    return ["class", "precision", "recall"], list(map(list, rows))
+
+
 def estimates(result: RunResult) -> list[str]:
-    lines = []
-    if result.target_prior and result.estimated_target_accuracy_range:
-        mix = zip(result.classes, result.target_prior, strict=True)
+    lines = [_STARTER[result.starter]] if result.starter else []
+    lines += [f"Not self-trained: {result.note}."] * bool(result.note)
+    accuracy, ends = result.estimated_target_accuracy, result.estimated_target_accuracy_range
+    if not (result.target_prior and ends):
+        return lines
+    basis = "Estimated from unlabelled text alone"
+    if result.measured:
+        basis = f"Measured on {result.labelled_rows:,} labelled rows"
+    elif result.labelled_rows:
+        basis = "Estimated, not measured"
         lines.append(
-            "From unlabelled text alone: "
-            f"target accuracy about {percent(result.estimated_target_accuracy)}% "
-            f"(90% range {_span(result.estimated_target_accuracy_range)}); class mix "
-            + ", ".join(f"{share:.0%} {label}" for label, share in mix)
+            f"The {result.labelled_rows:,} labelled rows were learnt from, but are no fair sample "
+            "of the target; `dacombo suggest` draws one."
         )
-    return lines + [f"Not adapted beyond the shared views: {result.note}"] * bool(result.note)
+    ranges = result.target_prior_range or [[share, share] for share in result.target_prior]
+    mix = ", ".join(
+        f"{share:.0%} {label} ({100 * low:.0f}-{100 * high:.0f})"
+        for label, share, (low, high) in zip(
+            result.classes, result.target_prior, ranges, strict=True
+        )
+    )
+    lines.append(
+        f"{basis}, with 90% ranges: target accuracy {percent(accuracy)}% "
+        f"({_span(ends)}); class mix {mix}"
+    )
+    too_wide = {
+        "accuracy": ends[1] - ends[0] > _USABLE_ACCURACY_WIDTH,
+        "class mix": max(high - low for low, high in ranges) > _USABLE_MIX_WIDTH,
+    }
+    if doubtful := " and the ".join(name for name, is_so in too_wide.items() if is_so):
+        step = "more rows" if result.measured else "100 rows"
+        lines.append(
+            f"Too little is known of the {doubtful} to act on. Label {step} (`dacombo suggest`, "
+            "then --labelled), state the mix (--target-prior), or add an --encoder."
+        )
+    return lines
 
 
 def _span(ends: list[float]) -> str:

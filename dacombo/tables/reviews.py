@@ -33,6 +33,11 @@ class Reviews:
         self.labels.append(label)
         self.lines.append(line)
 
+    def without(self, identities: Set[int]) -> "Reviews":
+        """Just the texts and labels of the other rows."""
+        kept = [at for at, text in enumerate(self.texts) if identity(text) not in identities]
+        return Reviews(self.name, [self.texts[at] for at in kept], [self.labels[at] for at in kept])
+
     def account(
         self, source: Set[int] = frozenset(), pool: Set[int] = frozenset()
     ) -> dict[str, Any]:

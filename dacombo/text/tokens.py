@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,98 +29,108 @@ _UNSPACED_SCRIPTS = re.compile(
 )
 # Soft hyphens, joiners, direction marks, variation selectors and the byte-order mark.
 _INVISIBLE = re.compile("[\u00ad\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
-_LINE_BREAK = re.compile("[\r\n]")
+_UNPARSABLE = re.compile("[\0\ud800-\udfff]")  # by MeCab
 _STEM_LENGTH = 5
-BASE = 0x9E3779B97F4A7C15
+BASE, _MIXER, _HALF = np.array([0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 32], np.uint64)
 _kinds = np.zeros(0x110000, np.uint8)  # filled as characters are met: all at once takes 0.5 s
 _mecab_lock = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Tokens:
     hashes: Hashes  # (tokens,)
     kinds: NDArray[np.uint8]  # (tokens,)
     lengths: NDArray[np.intp]  # tokens in each text's headline, then in its body: (2 * texts,)
+    bounds: NDArray[np.intp]  # where each of those parts starts, and the last ends
+    parts: NDArray[np.intp]  # (tokens,): the part that each is in
     stemmed: NDArray[np.intp]  # which tokens are long enough to have a stem
     stems: Hashes  # the hashes of their first letters
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Spelling:
     """Where the tokens stand in the normalised text, for showing terms to people."""
 
     text: str
-    starts: NDArray[np.intp]
-    ends: NDArray[np.intp]
+    befores: NDArray[np.intp]  # the place before each token's first character
+    lasts: NDArray[np.intp]
 
     def phrase(self, first: int, length: int) -> str:
-        return " ".join(self.text[self.starts[first] : self.ends[first + length - 1]].split())
-
-    def stem(self, token: int) -> str:
-        return self.phrase(token, 1)[:_STEM_LENGTH] + "*"
+        return " ".join(
+            self.text[self.befores[first] + 1 : self.lasts[first + length - 1] + 1].split()
+        )
 
 
 def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spelling]:
-    parts = [part for text in texts for part in _headline_and_body(text, mecab)]
-    text = " " + " ".join(parts) + " "
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    parts = _headlines_and_bodies(texts)
+    if mecab:
+        parts = list(map(_segment, parts))
+    text = " ".join(["", *parts, ""])
+    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
     kinds = _kinds_of(points)
     if mecab:
         kinds[kinds == UNSPACED] = LETTER
-    marks = kinds == _MARK  # accents and vowel signs stay with the character before them
-    letters = kinds == LETTER
-    continues = marks[1:] & (kinds[:-1] > _SPACE) | letters[1:] & letters[:-1]
-    if marks.any():
+    letters, visible = kinds == LETTER, kinds > _SPACE
+    continues = letters[1:] & letters[:-1]
+    # Accents and vowel signs stay with the character before them.
+    if not text.isascii() and np.count_nonzero(marks := kinds == _MARK):
         bases = np.maximum.accumulate(np.where(marks, 0, np.arange(len(kinds))))
-        continues |= letters[1:] & letters[bases[:-1]]
-    visible = kinds > _SPACE
-    starts = np.flatnonzero(visible[1:] & ~continues) + 1
-    ends = np.flatnonzero(visible[:-1] & ~continues) + 1
+        continues |= marks[1:] & visible[:-1] | letters[1:] & letters[bases[:-1]]
+    befores = (visible[1:] > continues).nonzero()[0]  # each token's start, less one
+    lasts = (visible[:-1] > continues).nonzero()[0]
 
     # A polynomial hash of any span is a difference of two running sums, shifted back to zero.
     powers, inverse_powers = _powers(max(len(points).bit_length(), 10))
-    sums = np.cumsum(points * powers[: len(points)])
-    before, shift = sums.take(starts - 1), inverse_powers.take(starts)
-    stemmed = np.flatnonzero(ends - starts >= _STEM_LENGTH)
-    stem_sums = sums.take(starts.take(stemmed) + (_STEM_LENGTH - 1)) - before.take(stemmed)
-    part_starts = np.cumsum([1, *(len(part) + 1 for part in parts)])
+    sums = points.view(np.uint64)
+    sums *= powers[: len(sums)]
+    sums.cumsum(out=sums)
+    before, shift = sums.take(befores), inverse_powers[1:].take(befores)
+    stemmed = (lasts - befores >= _STEM_LENGTH).nonzero()[0]
+    stem_sums = sums[_STEM_LENGTH:].take(befores.take(stemmed)) - before.take(stemmed)
+    sizes = np.fromiter(map(len, ["", *parts]), np.intp, len(parts) + 1)
+    bounds = befores.searchsorted((sizes + 1).cumsum() - 1)
+    lengths = bounds[1:] - bounds[:-1]
     tokens = Tokens(
-        hashes=scramble((sums.take(ends - 1) - before) * shift),
-        kinds=kinds.take(starts),
-        lengths=np.diff(np.searchsorted(starts, part_starts)),
+        hashes=scramble((sums.take(lasts) - before) * shift),
+        kinds=kinds[1:].take(befores),
+        lengths=lengths,
+        bounds=bounds,
+        parts=np.arange(len(parts)).repeat(lengths),
         stemmed=stemmed,
         stems=scramble(~(stem_sums * shift.take(stemmed))),
     )
-    return tokens, Spelling(text, starts, ends)
+    return tokens, Spelling(text, befores, lasts)
 
 
 def scramble(hashes: Hashes) -> Hashes:
     """Spread every bit over the high ones, in place."""
-    hashes ^= hashes >> np.uint64(32)
-    hashes *= np.uint64(0xD6E8FEB86659FD93)
+    hashes ^= hashes >> _HALF
+    hashes *= _MIXER
     return hashes
 
 
 def normalise(text: str) -> str:
-    if text.isascii():
-        return text.lower()
     # NFKC would turn an acute accent typed for an apostrophe into a space and a loose accent.
     text = _INVISIBLE.sub("", text).replace("\u00b4", "'")
     # Folding İ leaves a dot behind that would tell "İyi" from "iyi".
     return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
 
 
-def _headline_and_body(text: str, mecab: bool) -> tuple[str, str]:
-    text = normalise(text).strip()
-    if "\r" in text:
-        text = _LINE_BREAK.sub("\n", text)
-    headline, _, body = text.partition("\n") if "\n" in text else ("", "", text)
-    return (_segment(headline), _segment(body)) if mecab else (headline, body)
+def _headlines_and_bodies(texts: Sequence[str]) -> list[str]:
+    parts: list[str] = []
+    for text in texts:
+        text = text.lower() if text.isascii() else normalise(text)
+        if "\n" in text or "\r" in text:
+            headline, _, body = text.strip().replace("\r", "\n").partition("\n")
+            parts += (headline, body) if body else ("", headline)
+        else:
+            parts += "", text
+    return parts
 
 
-def _kinds_of(points: NDArray[np.uint32]) -> NDArray[np.uint8]:
+def _kinds_of(points: NDArray[np.intp]) -> NDArray[np.uint8]:
     kinds = _kinds.take(points)
-    if kinds.all():
+    if np.count_nonzero(kinds) == len(kinds):
         return kinds
     for point in np.flatnonzero(np.bincount(points[kinds == _UNSEEN])).tolist():
         _kinds[point] = _kind(chr(point))
@@ -141,16 +152,19 @@ def _kind(character: str) -> int:
 
 @cache
 def _powers(bits: int) -> list[Hashes]:
-    bases = BASE, pow(BASE, -1, 2**64)
+    bases = int(BASE), pow(int(BASE), -1, 2**64)
     return [np.cumprod(np.full(1 << bits, base, np.uint64), dtype=np.uint64) for base in bases]
 
 
 @cache
 def _tagger() -> Any:
-    import_extra("unidic_lite", "mecab")
-    return import_extra("fugashi", "mecab").Tagger("-Owakati")
+    # Left to itself, fugashi prefers the full UniDic where that is installed, whose words differ.
+    folder = Path(import_extra("unidic_lite", "mecab").DICDIR).as_posix()
+    return import_extra("fugashi", "mecab").GenericTagger(
+        f'-Owakati -r "{folder}/mecabrc" -d "{folder}"'
+    )
 
 
 def _segment(text: str) -> str:
     with _mecab_lock:
-        return str(_tagger().parse(text.replace("\0", " ")))
+        return str(_tagger().parse(_UNPARSABLE.sub(" ", text)))

@@ -3,16 +3,16 @@
 import torch
 from torch import Tensor
 
-from dacombo.core.sparse import Block, Blocks, SparseRows
+from dacombo.core.tensors import SparseTensor, TensorBlock, TensorBlocks
 from dacombo.training.naive_bayes import NaiveBayes, contrast
 
-_POWER = 1.5
-_DENSE_SCALE = 0.4  # a dense block's norm is spread over far fewer directions than a sparse one's
+_POWER = 0.5  # the source flatters its best view, so the others must keep a say
+_DENSE_SCALE = 0.25  # a dense block's norm is spread over far fewer directions than a sparse one's
 _RIDGE = 3.0
 _NOISE_ROWS = 20  # with few rows, every block gets the benefit of the doubt
 
 
-def choose_scales(blocks: Blocks, targets: Tensor) -> dict[str, float]:
+def choose_scales(blocks: TensorBlocks, targets: Tensor) -> dict[str, float]:
     strengths = {
         name: _signal_to_noise(_leave_one_out_logits(block, targets), targets)
         + _NOISE_ROWS / len(targets)
@@ -21,14 +21,14 @@ def choose_scales(blocks: Blocks, targets: Tensor) -> dict[str, float]:
     best = max(strengths.values())
     return {
         name: (strength / best) ** _POWER
-        * (1 if isinstance(blocks[name], SparseRows) else _DENSE_SCALE)
+        * (1 if isinstance(blocks[name], SparseTensor) else _DENSE_SCALE)
         for name, strength in strengths.items()
     }
 
 
-def _leave_one_out_logits(block: Block, targets: Tensor) -> Tensor:
+def _leave_one_out_logits(block: TensorBlock, targets: Tensor) -> Tensor:
     """Leave-one-out logits in closed form: naive Bayes if sparse, ridge regression if dense."""
-    if isinstance(block, SparseRows):
+    if isinstance(block, SparseTensor):
         return NaiveBayes(block, targets).leave_one_out_logits()
     weights, contrasts = _weights_and_contrasts(targets)
     rows = torch.cat([block, torch.ones_like(weights)], 1)

@@ -1,17 +1,30 @@
 """The supervised fit on a training set's rows, and held-out logits from its folds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Indices
 from dacombo.core.progress import bar
-from dacombo.core.sparse import Blocks, take_rows
+from dacombo.core.tensors import SparseTensor, TensorBlocks, take_rows
+from dacombo.network.forward import Network
 from dacombo.training.block_scales import choose_scales
 from dacombo.training.supervised import SupervisedFit
 from dacombo.training.training_set import TrainingSet
+
+TermScales = dict[str, Tensor]  # for a sparse block, a factor for each of its columns
+
+
+@dataclass(frozen=True)
+class Folds:
+    learner: "Learner"
+    networks: list[Network]  # each trained without its own fold
+    logits: Floats  # (folds, rows, classes), less the influence of each row's own label
+    held_out: Floats  # (rows, classes): each row's from the network that left it out
 
 
 class Learner:
@@ -19,54 +32,71 @@ class Learner:
 
     def __init__(
         self,
-        blocks: Blocks,
+        blocks: TensorBlocks,
         rows: TrainingSet,
         settings: Settings,
         scales: dict[str, float] | None = None,
+        term_scales: TermScales | None = None,
     ) -> None:
         self.blocks, self.rows, self.settings = blocks, rows, settings
         self.device = next(iter(blocks.values())).device
         self.folds = _deal(rows, settings)
-        self._labelled_blocks = take_rows(blocks, rows.is_true)
+        self.term_scales = term_scales or {}
+        self._scaled = blocks | {
+            name: block.with_values(block.by_column(self.term_scales[name]) * block.values)
+            for name, block in blocks.items()
+            if name in self.term_scales and isinstance(block, SparseTensor)
+        }
+        self._labelled = take_rows(self._scaled, rows.is_true)
         self.scales = scales or dict.fromkeys(blocks, 1.0)
         if settings.scale_blocks and not scales:
-            self.scales = choose_scales(self._labelled_blocks, self._targets(rows[rows.is_true]))
+            self.scales = choose_scales(self._labelled, self._targets(rows[rows.is_true]))
+
+    def with_term_scales(self, term_scales: TermScales) -> "Learner":
+        return Learner(self.blocks, self.rows, self.settings, self.scales, term_scales)
 
     def start(self, rows: TrainingSet) -> SupervisedFit:
         """A fit to these labels, not yet run."""
-        if rows.weights[~rows.is_true].any():
-            return SupervisedFit(self.blocks, self._targets(rows), self.scales, self.settings)
-        targets = self._targets(rows[rows.is_true])
-        return SupervisedFit(self._labelled_blocks, targets, self.scales, self.settings)
+        blocks = self._scaled
+        if not rows.weights[~rows.is_true].any():
+            blocks, rows = self._labelled, rows[rows.is_true]
+        return SupervisedFit(blocks, self._targets(rows), self.scales, self.settings)
 
-    def logits(self, fit: SupervisedFit) -> Floats:
+    def network(self, fit: SupervisedFit) -> Network:
+        """The fit's, for blocks without the term scales."""
+        network = fit.network()
+        for name, weights in zip(
+            network.widths, network.weight.split([*network.widths.values()]), strict=True
+        ):
+            if name in self.term_scales:
+                weights *= self.term_scales[name][:, None]
+        return network
+
+    def logits(self, fit: SupervisedFit, network: Network) -> Floats:
         """For every row, less the influence of the row's own label."""
-        logits: Floats = fit.leave_one_out_logits().cpu().numpy().astype(np.float64)
-        if len(logits) == len(self.rows):
-            return logits
-        every: Floats = fit.network()(self.blocks).cpu().numpy().astype(np.float64)
-        every[self.rows.is_true] = logits
-        return every
+        if len(fit.targets) == len(self.rows):
+            return as_floats(fit.leave_one_out_logits())
+        return as_floats(network(self.blocks))
 
-    def fit_folds(self, by_fold: Sequence[TrainingSet]) -> Floats:
-        """(folds, rows, classes): each fold's logits, trained without its own rows."""
-        return np.stack(
-            [
-                self.logits(self.start(rows.without(self.folds == fold)).run())
-                for fold, rows in enumerate(bar(by_fold, "folds"))
-            ]
-        )
+    def fit_folds(self, by_fold: Sequence[TrainingSet]) -> Folds:
+        networks, logits = [], []
+        for fold, rows in enumerate(bar(by_fold, "folds")):
+            fit = self.start(rows.without(self.folds == fold)).run()
+            networks.append(self.network(fit))
+            logits.append(self.logits(fit, networks[-1]))
+        stacked = np.stack(logits)
+        return Folds(self, networks, stacked, stacked[self.folds, np.arange(len(self.folds))])
 
-    def held_out(self, fold_logits: Floats) -> Floats:
-        """Each row's logits from the fold that left it out."""
-        return fold_logits[self.folds, np.arange(len(self.folds))]
-
-    def _targets(self, rows: TrainingSet) -> torch.Tensor:
+    def _targets(self, rows: TrainingSet) -> Tensor:
         return torch.from_numpy(rows.balanced()).float().to(self.device)
 
 
+def as_floats(tensor: Tensor) -> Floats:
+    return np.asarray(tensor.cpu().numpy(), np.float64)
+
+
 def _deal(rows: TrainingSet, settings: Settings) -> Indices:
-    """Deal shuffled rows out in turn, class by class, so that folds are stratified."""
-    strata = np.where(rows.is_true, rows.labels.argmax(1), len(rows.classes))
-    order = np.lexsort((np.random.default_rng(settings.random_state).random(len(rows)), strata))
-    return np.argsort(order) % settings.folds
+    """Deal shuffled rows out in turn, by domain and class, so that folds are stratified."""
+    classes = np.where(rows.is_true, rows.labels.argmax(1), -1)
+    shuffle = np.random.default_rng(settings.random_state).random(len(rows))
+    return np.lexsort((shuffle, classes, rows.domains)).argsort() % settings.folds

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from dacombo.core.sparse import SparseRows
+from dacombo.core.tensors import SparseTensor
 
 _SMOOTHING = 1.0  # in occurrences of average weight
 _SCALE_POWER = 0.75
@@ -11,7 +11,7 @@ _CHUNK_ROWS = 1024
 
 
 class NaiveBayes:
-    def __init__(self, block: SparseRows, targets: Tensor) -> None:
+    def __init__(self, block: SparseTensor, targets: Tensor) -> None:
         """`targets` is (documents, classes): each row's soft label times its weight."""
         self.block, self.targets = block, targets
         self.smoothing = _SMOOTHING * float(block.values.mean())

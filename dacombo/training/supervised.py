@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from dacombo.config import Settings
-from dacombo.core.sparse import Block, Blocks, SparseRows
-from dacombo.network.layers import Network
+from dacombo.core.tensors import SparseTensor, TensorBlock, TensorBlocks, random_source
+from dacombo.network.forward import Network
+from dacombo.network.modules import TrainableHead
 from dacombo.network.solver import minimise
 from dacombo.training.naive_bayes import NaiveBayes
 
@@ -21,10 +22,12 @@ _OWN_SHARE = 0.75  # other rows would make up for the rest of a missing row's in
 class _Inputs:
     """A block as the solver sees it, X, and the way from X's weights back to the block's own."""
 
-    def __init__(self, block: Block, targets: Tensor, scale: float, naive_bayes: bool) -> None:
+    def __init__(
+        self, block: TensorBlock, targets: Tensor, scale: float, naive_bayes: bool
+    ) -> None:
         self.block, self.scale = block, scale
         self.counted = None
-        if naive_bayes and isinstance(block, SparseRows):
+        if naive_bayes and isinstance(block, SparseTensor):
             # X = [block * term scales : held-out naive-Bayes logits]
             self.counted = NaiveBayes(block, targets)
             self.squared_scales = self.counted.term_scales().square()
@@ -39,7 +42,7 @@ class _Inputs:
 
     def self_influence(self, coefficients: Tensor) -> Tensor:
         """About how much of each row's X X' A comes from that row's own label."""
-        if not (self.counted and isinstance(self.block, SparseRows)):
+        if not (self.counted and isinstance(self.block, SparseTensor)):
             return torch.zeros_like(coefficients)
         chunks = (chunk for _, chunk in self.block.chunks(_CHUNK_ROWS))
         squares = (chunk.with_values(chunk.values.square()) for chunk in chunks)
@@ -66,21 +69,18 @@ class SupervisedFit:
     """
 
     def __init__(
-        self, blocks: Blocks, targets: Tensor, scales: dict[str, float], settings: Settings
+        self, blocks: TensorBlocks, targets: Tensor, scales: dict[str, float], settings: Settings
     ) -> None:
         self.targets, self.penalty = targets, settings.penalty
         self._inputs = [
             _Inputs(blocks[name], targets, scale, settings.naive_bayes)
             for name, scale in scales.items()
         ]
-        widths = {name: blocks[name].shape[1] for name in scales}
-        self._network = Network(widths, targets.shape[1], settings)
-        self._network.concatenation.scales.copy_(torch.tensor(list(scales.values())))
-        generator = torch.Generator().manual_seed(settings.random_state)
-        noise = self._network.head.initialise(generator)
-        self._head = self._network.to(targets.device).head
-        start = torch.randn(len(targets), len(self._head.bias), generator=generator)
-        self._coefficients = start.to(targets.device) * (noise * targets.any(1, keepdim=True))
+        self._widths, self._scales = {name: blocks[name].shape[1] for name in scales}, scales
+        generator = random_source(settings.random_state)
+        self._head = TrainableHead(targets.shape[1], settings, generator).to(targets.device)
+        start = torch.randn(len(targets), self._head.units, generator=generator).to(targets.device)
+        self._coefficients = start * (self._head.noise * targets.any(1, keepdim=True))
 
     def steps(self) -> Iterator[float]:
         """Descend, yielding the mean loss before each step and at the end."""
@@ -94,8 +94,8 @@ class SupervisedFit:
 
     def network(self) -> Network:
         """As it stands now."""
-        self._head.weight = torch.cat([part.weights(self._coefficients) for part in self._inputs])
-        return self._network
+        weight = torch.cat([part.weights(self._coefficients) for part in self._inputs])
+        return Network(self._widths, list(self._scales.values()), weight, self._head.snapshot())
 
     def leave_one_out_logits(self) -> Tensor:
         """About what each row would get had it not been trained on."""

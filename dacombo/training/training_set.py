@@ -1,5 +1,7 @@
 """Every text that a fit knows of, with what is known of its label."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.core.arrays import Floats, Indices, Mask
-from dacombo.core.errors import DacomboError
+from dacombo.core.errors import DacomboError, check_choice
 from dacombo.core.inputs import MAX_TRAINING_CHARACTERS, check_classes, identity, is_missing
 
-TARGET, SOURCE = "target", "source"
+TARGET, SOURCE, STARTER = "target", "source", "starter"
+_LABELLED_WEIGHT = 3.0  # of a target row with a true label, beside a source row
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,47 @@ class TrainingSet:
         cls,
         texts: Sequence[str],
         labels: Sequence[Any],
-        pool: Sequence[str],
+        pool: Sequence[str] = (),
+        *,
         sample_weight: Floats | None = None,
+        sources: Sequence[Any] | None = None,
+        labelled: Sequence[tuple[str, Any]] = (),
         seed: int = 0,
     ) -> Self:
-        """The source's rows, then the pool's, shuffled so that its first rows are a fair sample."""
+        """`sources` names each source row's domain, and `labelled` has the target's true labels.
+
+        The pool comes last, shuffled, so that its first rows are a fair sample of it.
+        """
         if len(texts) != len(labels):
             raise DacomboError(f"there are {len(texts)} texts but {len(labels)} labels")
-        if (size := sum(map(len, [*texts, *pool]))) > MAX_TRAINING_CHARACTERS:
+        if sources is not None and len(sources) != len(texts):
+            raise DacomboError(f"there are {len(texts)} texts but {len(sources)} source domains")
+        weights = [1.0] * len(texts) if sample_weight is None else sample_weight.tolist()
+        domains = [f"{SOURCE} {name}" for name in sources or [""] * len(texts)]
+        spellings: dict[str, str] = {}
+
+        def spelt(label: Any) -> Any:
+            """Labels that differ only by Unicode form or width take the first one's spelling."""
+            if isinstance(label, str):
+                return spellings.setdefault(unicodedata.normalize("NFKC", label), label)
+            return label
+
+        labels, labelled = list(map(spelt, labels)), [(text, spelt(of)) for text, of in labelled]
+        given = [*zip(texts, labels, weights, domains, strict=True)]
+        given += [(text, label, _LABELLED_WEIGHT, TARGET) for text, label in labelled]
+        given = [row for row in given if row[0].strip() and row[2]]
+        pool = pool or [text for text, _ in labelled]
+        if (
+            size := sum(map(len, pool)) + sum(len(row[0]) for row in given)
+        ) > MAX_TRAINING_CHARACTERS:
             raise DacomboError(
                 f"the texts have {size:,} characters; the limit for training is "
                 f"{MAX_TRAINING_CHARACTERS:,}, so give a sample of the target"
             )
+        classes = _classes([row[1] for row in given if row[3] != TARGET or not texts])
+        for _, label in labelled:
+            check_choice("label of a labelled target text:", label, classes)
+
         distinct: list[str] = []
         row_of: dict[int, int] = {}
 
@@ -53,34 +85,52 @@ class TrainingSet:
                 distinct.append(text)
             return found
 
-        given = np.ones(len(texts)) if sample_weight is None else sample_weight
-        kept = [at for at, text in enumerate(texts) if text.strip() and given[at]]
-        classes = _classes([labels[at] for at in kept])
-        rows = [row(texts[at]) for at in kept]
+        rows = [row(text) for text, *_ in given]
         order = np.random.default_rng(seed).permutation(len(pool)).tolist()
-        pool_rows = [row(pool[at]) for at in order if pool[at].strip()]
-        weighted = np.zeros((len(distinct), len(classes)))
-        np.add.at(weighted, (rows, [classes.index(labels[at]) for at in kept]), given[kept])
-        weights = weighted.sum(1)
-        is_true = weights > 0
+        pool_rows = np.array([row(pool[at]) for at in order if pool[at].strip()], np.intp)
+        weighted, domain = np.zeros((len(distinct), len(classes))), [TARGET] * len(distinct)
+        for at, (_, label, weight, domain[at]) in zip(rows, given, strict=True):
+            weighted[at, classes.index(label)] += weight
+        totals = weighted.sum(1)
         return cls(
             classes,
             np.array(distinct, object),
             np.array(list(row_of), np.int64),
-            np.where(is_true, SOURCE, TARGET),
-            weighted / np.where(is_true, weights, 1)[:, None],
-            weights,
-            is_true,
+            np.array(domain),
+            weighted / np.where(totals, totals, 1)[:, None],
+            totals,
+            totals > 0,
             np.bincount(rows, minlength=len(distinct)),
-            np.bincount(np.array(pool_rows, np.intp), minlength=len(distinct)),
+            np.bincount(pool_rows, minlength=len(distinct)),
         )
+
+    def extended(self, texts: Sequence[str], weighted_labels: Floats, domain: str) -> Self:
+        """With these labelled texts first, but for those that it has already."""
+        identities = np.array([identity(text) for text in texts], np.int64)
+        weights, count = weighted_labels.sum(1), len(texts)
+        added = type(self)(
+            self.classes,
+            np.array(texts, object),
+            identities,
+            np.full(count, domain),
+            weighted_labels / np.where(weights, weights, 1)[:, None],
+            weights,
+            np.ones(count, bool),
+            np.ones(count, np.intp),
+            np.zeros(count, np.intp),
+        )[(weights > 0) & ~np.isin(identities, self.identities)]
+        columns = zip(added._columns().items(), self._columns().values(), strict=True)
+        joined: dict[str, Any] = {name: np.concatenate([new, old]) for (name, new), old in columns}
+        return replace(self, **joined)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name, column in vars(self).items() if name != "classes"}
 
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: Mask | slice) -> Self:
-        columns = {name: part[rows] for name, part in vars(self).items() if name != "classes"}
-        return replace(self, **columns)
+    def __getitem__(self, rows: Mask | Indices) -> Self:
+        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
 
     @property
     def weighted_labels(self) -> Floats:
@@ -88,8 +138,19 @@ class TrainingSet:
 
     @property
     def in_source(self) -> Mask:
-        found: Mask = self.domains != TARGET
+        found: Mask = (self.domains != TARGET) & (self.domains != STARTER)
         return found
+
+    @property
+    def is_labelled(self) -> Mask:
+        """The target's rows that came with a label."""
+        found: Mask = (self.domains == TARGET) & self.is_true
+        return found
+
+    @property
+    def is_validation(self) -> Mask:
+        """The rows that give the source's accuracy: its own, or without a source the labelled."""
+        return self.in_source if self.in_source.any() else self.is_labelled
 
     @property
     def in_pool(self) -> Mask:
@@ -107,17 +168,25 @@ class TrainingSet:
         """These rows keep their place, and have no say."""
         return replace(self, weights=self.weights * ~rows)
 
+    def source_only(self) -> Self:
+        """Without the target's labels, if there are any others."""
+        return self.without(self.is_labelled & self.in_source.any())
+
     def balanced(self) -> Floats:
         """The weighted labels, with each domain's classes at the geometric mean of their totals.
 
         A network trained on these gives logits that say nothing of any domain's class prior.
         """
         weighted = self.weighted_labels
-        for domain in np.unique(self.domains):
-            totals = weighted[self.domains == domain].sum(0)
+        groups = [self.domains == domain for domain in np.unique(self.domains)]
+        whole = [rows for rows in groups if weighted[rows].any(0).all()]
+        # Domains that lack a class, as negative.csv and positive.csv do, are evened out as one.
+        for rows in [*whole, ~np.any([np.zeros(len(self), bool), *whole], 0)]:
+            totals = weighted[rows].sum(0)
             if (present := totals > 0).any():
-                even = np.exp(np.log(totals[present]).mean())
-                weighted[self.domains == domain] *= even / np.where(present, totals, 1)
+                weighted[rows] *= np.exp(np.log(totals[present]).mean()) / np.where(
+                    present, totals, 1
+                )
         return weighted
 
 
@@ -131,6 +200,12 @@ def _classes(labels: list[Any]) -> list[Any]:
         names = ", ".join(sorted(kind.__name__ for kind in kinds))
         raise DacomboError(f"labels must be all strings or all numbers, one a text, not {names}")
     classes = sorted(set(labels))
+    for label in classes:
+        if isinstance(label, str) and re.fullmatch(r"\s*(\[(['\"].*['\"])?\])?\s*", label):
+            raise DacomboError(
+                f"the label {label!r:.40} is no class; give one plain label for each text, "
+                "and unlabelled texts as target_texts"
+            )
     if len(classes) < 2:
         raise DacomboError(f"the labels have one class only, {classes[0]!r}; training needs two")
     check_classes(classes, "the source")

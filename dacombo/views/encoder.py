@@ -3,19 +3,23 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from dacombo.config import Settings, cache_folder
+from dacombo.core.arrays import Floats, Singles
+from dacombo.core.devices import choose_device
+from dacombo.core.errors import import_extra
 from dacombo.core.progress import bar
-from dacombo.pretrained.cache import VectorCache
-from dacombo.pretrained.encoder import SentenceEncoder, fastest_precision, own_prompt
-from dacombo.pretrained.locate import hash_files, locate
-from dacombo.text.vocabulary import Documents
+from dacombo.core.sparse import Block
+from dacombo.text.documents import Documents
 from dacombo.views.base import View, standardise
+
+if TYPE_CHECKING:
+    import torch
+
+    from dacombo.pretrained.encoder import SentenceEncoder
 
 _TEXTS_PER_SAVE = {"cpu": 256, "cuda": 8192}  # the most that an interruption loses
 _REVIEW_CHARACTERS = 800  # shorter texts count for less, so that more of them share a length
@@ -24,19 +28,26 @@ _MULTILINGUAL_TOKENS = 100_000  # English encoders know 30,000 to 50,000; multil
 
 @lru_cache(maxsize=2)
 def _open(
-    folder: Path, revision: str, device: torch.device, tokens: int, precision: str, prompt: str
-) -> SentenceEncoder:
+    folder: Path, revision: str, device: "torch.device", tokens: int, precision: str, prompt: str
+) -> "SentenceEncoder":
     """Six pairs load the weights once. The revision is here to tell a changed folder apart."""
+    from dacombo.pretrained.encoder import SentenceEncoder
+
     return SentenceEncoder(folder, device, tokens, precision, prompt)
 
 
 @dataclass(eq=False)
 class Pretrained(View):
     name = switch = "encoder"
+    runs_alone = True
     folder: Path = field(init=False)
     is_restored: bool = field(init=False)
 
     def __post_init__(self) -> None:
+        import_extra("torch", "encoder")
+        from dacombo.pretrained.encoder import own_prompt
+        from dacombo.pretrained.locate import locate
+
         name, notes, prompt = str(self.settings.encoder), self.notes, self.settings.encoder_prompt
         self.is_restored = bool(notes)
         self.folder, notes["revision"] = locate(name, notes.get("revision"), notes.get("files"))
@@ -50,23 +61,36 @@ class Pretrained(View):
         return not settings.distill
 
     @classmethod
-    def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Tensor]:
-        view = cls(settings, {})
-        encoder = view._encoder(documents.words.device)
-        is_multilingual = encoder.tokenizer.get_vocab_size() >= _MULTILINGUAL_TOKENS
+    def is_multilingual(cls, settings: Settings) -> bool:
+        return bool(cls(settings)._encoder.tokenizer.get_vocab_size() >= _MULTILINGUAL_TOKENS)
+
+    @classmethod
+    def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Singles]:
+        from dacombo.pretrained.locate import hash_files
+
+        view = cls(settings)
+        encoder = view._encoder
         view.notes |= {
             "files": hash_files(view.folder),
             "precision": encoder.precision,
-            "multilingual": "yes" if is_multilingual else "no",
+            "multilingual": "yes" if cls.is_multilingual(settings) else "no",
         }
         vectors = view._encode(documents)
-        view.tensors["mean"] = vectors.mean(0)
-        return view, standardise(vectors, view.tensors["mean"])
+        view.arrays["mean"] = vectors.mean(0)
+        return view, standardise(vectors, view.arrays["mean"])
 
-    def embed(self, documents: Documents) -> Tensor:
-        return standardise(self._encode(documents), self.tensors["mean"])
+    def embed(self, documents: Documents) -> Singles:
+        return standardise(self._encode(documents), self.arrays["mean"])
 
-    def _encoder(self, device: torch.device) -> SentenceEncoder:
+    def coverage(self, block: Block) -> Floats | float:
+        assert isinstance(block, np.ndarray)
+        return block.any(1).astype(float) if self.notes.get("multilingual") == "yes" else 0.0
+
+    @property
+    def _encoder(self) -> "SentenceEncoder":
+        from dacombo.pretrained.encoder import fastest_precision
+
+        device = choose_device(self.settings.device)
         notes, precision = self.notes, self.settings.encoder_precision
         if self.is_restored and precision == "auto":
             # Keep the training's precision where this device has it. Format 1 took the fastest.
@@ -76,9 +100,10 @@ class Pretrained(View):
         tokens = self.settings.encoder_tokens
         return _open(self.folder, notes["revision"], device, tokens, precision, notes["prompt"])
 
-    def _encode(self, documents: Documents) -> Tensor:
-        device, revision = documents.words.device, self.notes["revision"]
-        encoder = self._encoder(device)
+    def _encode(self, documents: Documents) -> Singles:
+        from dacombo.pretrained.cache import VectorCache
+
+        encoder, revision = self._encoder, self.notes["revision"]
         # Tokenisers refuse the lone surrogates that broken JSON exports hold.
         texts = [
             " ".join(text.encode(errors="replace").decode().split()) for text in documents.texts
@@ -91,11 +116,10 @@ class Pretrained(View):
             vectors |= cache.get(texts)
         missing = sorted(set(texts) - vectors.keys(), key=lambda text: (len(text), text))
         shortness = _REVIEW_CHARACTERS * len(missing) // max(1, sum(map(len, missing)))
-        size = _TEXTS_PER_SAVE[device.type] * min(max(1, shortness), 8)
+        size = _TEXTS_PER_SAVE[encoder.device.type] * min(max(1, shortness), 8)
         for start in bar(range(0, len(missing), size), "encoding", unit_scale=size, unit="text"):
             encoded = encoder.encode(missing[start : start + size])
             vectors |= encoded
             if cache:
                 cache.put(encoded)
-        rows = np.array([vectors[text] for text in texts], np.float32).reshape(-1, encoder.width)
-        return torch.from_numpy(rows).to(device)
+        return np.array([vectors[text] for text in texts], np.float32).reshape(-1, encoder.width)

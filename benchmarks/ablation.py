@@ -1,0 +1,125 @@
+"""The section of accuracy.py that takes each mechanism away. It runs on the tuning rows."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from common import print_table
+from trials import DEFAULT, OTHER_LANGUAGES, THREE_CLASSES, TWO_CLASSES, amazon, mean, trials
+
+from dacombo.core.arrays import softmax
+from dacombo.inference.calibration import DRAWS
+from dacombo.training.folds import as_floats
+
+
+def _certain(prior):
+    prior = prior.clip(0.01)
+    return np.tile(prior / prior.sum(), (DRAWS, 1))
+
+
+def plain_em(source, targets, pool, distance, rng):
+    """Saerens, Latinne and Decaestecker 2002."""
+    prior = np.ones(pool.shape[1])
+    for _ in range(200):
+        prior = softmax(pool + np.log(prior + 1e-12)).mean(0)
+    return _certain(prior)
+
+
+def bbse(source, targets, pool, distance, rng):
+    """Lipton, Wang and Smola 2018."""
+    decided, in_pool = (np.eye(pool.shape[1])[logits.argmax(1)] for logits in (source, pool))
+    return _certain(np.linalg.lstsq(decided.T @ targets / targets.sum(0), in_pool.mean(0))[0])
+
+
+def in_sample_logits(learner, fit, network):
+    return as_floats(network(learner.blocks))
+
+
+def unchanged(first, *rest):
+    return first
+
+
+def nothing(*arguments):
+    return None
+
+
+# A key with a dot is patched in the package; any other is a setting.
+MECHANISMS = {
+    "default": {},
+    "no adaptation": {"adapt": False},
+    "no self-training": {"rounds": 0},
+    "prior by plain EM": {"adaptation.assessor.draw_priors": plain_em},
+    "prior by BBSE": {"adaptation.assessor.draw_priors": bbse},
+    "prior without the logits' shape": {"adaptation.prior_shift._SHAPE_ROWS": 0},
+    "no order of classes": {"adaptation.prior_shift.class_order": nothing},
+    "no caution about the prior": {"adaptation.prior_shift._CAUTION": 0},
+    "no fading of unshared terms": {"adaptation.self_training.fade_unshared": unchanged},
+    "guesses not leave-one-out": {"training.folds.Learner.logits": in_sample_logits},
+    "guesses not weighted": {"adaptation.self_training._CONFIDENCE_POWER": 0},
+    "no self-influence taken from pool texts": {"pipeline.SelfInfluence": nothing},
+    "no naive Bayes": {"naive_bayes": False},
+    "no block scales": {"scale_blocks": False},
+    "v alone": {"views": ["bow"]},
+    "MLP head": {"head": "mlp"},
+}
+CONSTANTS = {
+    f"{name}={value}": {f"{module}.{name}": value}
+    for module, name, values in (
+        ("adaptation.prior_shift", "_CAUTION", (1.0, 2.0)),
+        ("adaptation.prior_shift", "_SHAPE_ROWS", (50, 400)),
+        ("adaptation.self_training", "_GUESS_WEIGHT", (0.7, 3.0)),
+        ("training.block_scales", "_DENSE_SCALE", (0.15, 0.4)),
+    )
+    for value in values
+}
+# Every second English pair, such that each target keeps two sources.
+ENGLISH = [pair for at, pair in enumerate(sorted(TWO_CLASSES, key=lambda p: p.target)) if at % 2]
+GROUPS = {
+    "English": (ENGLISH, DEFAULT),
+    "three classes": (THREE_CLASSES[::2], DEFAULT),
+    "Arabic, Indonesian": (OTHER_LANGUAGES, DEFAULT),
+    "Webis": (
+        amazon("webis", "en")[::2] + amazon("webis", "ja")[1::2],
+        replace(DEFAULT, starter=False),
+    ),
+}
+
+
+def ablation():
+    found = {
+        name: trials(pairs, MECHANISMS, settings, tuning=True)
+        for name, (pairs, settings) in GROUPS.items()
+    }
+    rows = (
+        [
+            name,
+            *(
+                f"{mean(of[name], 'macro_f1')} / {mean(of[name], 'mix_error')}"
+                for of in found.values()
+            ),
+            mean(
+                [result for of in found.values() for result in of[name]], "pool_calibration_error"
+            ),
+        ]
+        for name in MECHANISMS
+    )
+    print_table("Macro-F1 / mix error", ["", *GROUPS, "calibration error on the pool"], rows)
+
+
+def constants():
+    """Choose among the defaults' neighbours without one target, and score the choice on it."""
+    results, by_target = (
+        trials(ENGLISH, {"default": {}} | CONSTANTS, tuning=True),
+        defaultdict(list),
+    )
+    for at, pair in enumerate(ENGLISH):
+        by_target[pair.target].append([found[at]["macro_f1"] for found in results.values()])
+    scores = np.array([np.mean(rows, 0) for rows in by_target.values()])  # (targets, variants)
+    chosen = (scores.sum(0) - scores).argmax(1)
+    means = [*scores.mean(0), scores[np.arange(len(scores)), chosen].mean()]
+    rows = zip(
+        [*results, "chosen leaving the target out"],
+        (f"{100 * of:.1f}" for of in means),
+        strict=True,
+    )
+    print_table("Constants", ["", "macro-F1"], rows)

@@ -1,0 +1,49 @@
+"""dacombo suggest"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from dacombo.cli.file_flags import layout_of
+from dacombo.cli.outputs import check_replaceable, write
+from dacombo.cli.terminal import tell
+from dacombo.core.errors import DacomboError
+from dacombo.inference.file_scoring import Scorer
+from dacombo.inference.suggestions import suggest
+from dacombo.tables.exports import read_reviews
+from dacombo.tables.readers import existing_file, open_table
+from dacombo.tables.writers import Writer, check_output_name
+
+
+def run(arguments: Namespace) -> None:
+    file, output = existing_file(arguments.file), arguments.output and Path(arguments.output)
+    if not Path(file).is_file():
+        raise DacomboError(f"{arguments.file} is read twice, so it cannot be a pipe; save it first")
+    if output:
+        check_output_name(output)
+        check_replaceable([output], [file], Path(arguments.run))
+        if output.is_file():
+            raise DacomboError(
+                f"{output} exists, and may hold your labels; choose another --output"
+            )
+    scorer = Scorer(Path(arguments.run), layout_of(arguments), arguments.device, arguments.encoder)
+    model, layout = scorer.load()
+    reviews = read_reviews(file, layout, "optional")
+    done = [
+        text
+        for earlier in arguments.labelled or []
+        for rows in [read_reviews(existing_file(earlier), layout, "added", alone=False)]
+        for text, label in zip(rows.texts, rows.labels, strict=True)
+        if label
+    ]
+    if not (chosen := suggest(model, reviews.texts, arguments.rows, done)):
+        raise DacomboError(f"every text of {arguments.file} has a label already")
+    with open_table(file, layout) as table:
+        writer = Writer(table, {"label": str})
+        rows = table.rows_at([reviews.lines[at] for at in chosen])
+        write(writer, (row.extended([[None]]) for row in rows), output)
+    tell(
+        f"{len(chosen):,} rows to label. Fill in the column {writer.added_names[0]!r} with "
+        f"{' or '.join(map(str, model.classes))}, from the top down and skipping none; "
+        f"then train again with --labelled {output or 'THAT_FILE'}",
+        *(f"  {remark}" for remark in writer.remarks),
+    )

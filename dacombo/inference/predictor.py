@@ -1,0 +1,88 @@
+"""A fitted model's public methods. They need neither torch nor scikit-learn."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacombo.core.arrays import Floats
+from dacombo.core.errors import DacomboError
+from dacombo.core.files import user_path
+from dacombo.core.inputs import as_labels, as_texts, is_missing
+from dacombo.inference import checkpoint
+from dacombo.inference.explanation import Explanation, explain
+from dacombo.inference.model import Model
+from dacombo.inference.shares import Share, ShareTally
+from dacombo.inference.suggestions import suggest
+from dacombo.views.base import View
+
+
+class Predictor:
+    """A saved model, from `load_predictor`, with the attributes of a fitted `ComboClassifier`."""
+
+    def predict_proba(self, X: Iterable[Any]) -> Floats:
+        """(texts, classes), calibrated for the target."""
+        return self._fitted().probabilities(as_texts(X))
+
+    def predict(self, X: Iterable[Any]) -> NDArray[Any]:
+        """Each text's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(1)
+        labels: NDArray[Any] = self.classes_[likeliest]
+        return labels
+
+    def explain(self, text: str, top: int = 10) -> Explanation:
+        """The views and the `top` terms behind one prediction. A notebook shows it highlighted."""
+        return explain(self._fitted(), as_texts([text])[0], top)
+
+    def suggest(self, pool: Iterable[Any], n: int = 100) -> list[int]:
+        """The indices of `n` texts to label: a fair sample, without repeats or labelled ones."""
+        return suggest(self._fitted(), as_texts(pool), n)
+
+    def shares(self, texts: Iterable[Any], by: Iterable[Hashable] | None = None) -> list[Share]:
+        """Each class's share with a 90% range, overall or by group. Blank texts are left out."""
+        model, texts = self._fitted(), as_texts(texts)
+        groups = ["all"] * len(texts) if by is None else as_labels(by, "by")
+        if len(groups) != len(texts):
+            raise DacomboError(f"there are {len(texts)} texts, but `by` has {len(groups)} groups")
+        kept = [at for at, text in enumerate(texts) if text.strip()]
+        tally = ShareTally(model)
+        tally.add(
+            model.score([texts[at] for at in kept]),
+            [None if is_missing(groups[at]) else groups[at] for at in kept],
+        )
+        return tally.shares()
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write a checkpoint. It replaces an earlier one there, and nothing else."""
+        checkpoint.save(self._fitted(), user_path(folder))
+
+    def _fitted(self) -> Model:
+        return self.model_
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_ = model
+        self.classes_ = np.array(model.classes)
+        self.source_accuracy_ = model.assessment.source_accuracy
+        found = model.assessment.estimates
+        self.estimated_target_accuracy_ = found and found.accuracy
+        self.estimated_target_accuracy_range_ = found and tuple(found.accuracy_range)
+        self.target_prior_ = found and np.array(found.class_mix)
+        self.target_prior_range_ = (
+            found and found.class_mix_range and np.array(found.class_mix_range)
+        )
+        self.estimates_are_measured_ = bool(found and found.is_measured)
+        self.used_starter_ = "polarity" in model.embedder.views
+        return self
+
+
+def load_predictor(
+    folder: str | PathLike[str],
+    device: str = "auto",
+    encoder: str | None = None,
+    head: Callable[..., Any] | None = None,
+    views: Sequence[type[View]] = (),
+) -> Predictor:
+    """Open a saved model or a run's folder for scoring. The arguments are those of `load`."""
+    return Predictor()._adopt(checkpoint.load(user_path(folder), device, encoder, head, views))
