@@ -18,6 +18,7 @@ from dacombo.training.calibration import accuracy, fit_calibration, match_prior
 from dacombo.training.training_set import TrainingSet
 
 _SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
+_LEANS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3])
 _MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
 
 
@@ -115,7 +116,13 @@ class Assessor:
     def _decision(self, posterior: Posterior, pool: Floats) -> Calibration:
         slope = float(np.median(posterior.slopes))
         prior = cautious_prior(posterior.priors) if self.stated is None else self.stated
-        return Calibration(slope, match_prior(slope * pool, prior).tolist())
+        # At its true prior, a rare class is hardly ever the likeliest. Once that prior is known,
+        # move towards even classes as far as macro-F1 gains more than accuracy loses.
+        leans = _LEANS if self.is_measured else _LEANS[:1]
+        biases = match_prior(slope * pool, prior + leans[:, None] * (1 / len(prior) - prior))
+        truth = posterior(pool).mean(0)
+        gains = [estimates.accuracy_plus_macro_f1(truth, slope * pool + bias) for bias in biases]
+        return Calibration(slope, biases[np.argmax(gains)].tolist())
 
     def _sample(self, logits: Floats, size: int) -> Floats:
         logits = logits[self.rows.in_pool]

@@ -27,6 +27,13 @@ def measured_accuracy(
     return mean, wilson_interval(mean, 1 / (1 / len(hits) + 1 / rows), _RANGE_DEVIATIONS)
 
 
+def accuracy_plus_macro_f1(truth: Floats, logits: Floats) -> float:
+    """Expected, if `truth` is each row's chance of each class."""
+    decided = np.eye(truth.shape[1])[logits.argmax(1)]
+    hits = (truth * decided).mean(0)
+    return float(hits.sum() + (2 * hits / (truth + decided).mean(0)).mean())
+
+
 def share_range(draws: Floats, error: float) -> list[float]:
     """The draws' 90% range, widened by an independent standard error."""
     mean = draws.mean()
