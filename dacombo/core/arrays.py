@@ -15,8 +15,8 @@ Array = Any  # NumPy's, or in training torch's
 
 def softmax(logits: Floats) -> Floats:
     """Over the last axis."""
-    exponentials = np.exp(logits - logits.max(-1, keepdims=True))
-    probabilities: Floats = exponentials / exponentials.sum(-1, keepdims=True)
+    exponentials = np.exp(logits - np.maximum.reduce(logits, -1, keepdims=True))
+    probabilities: Floats = exponentials / np.add.reduce(exponentials, -1, keepdims=True)
     return probabilities
 
 

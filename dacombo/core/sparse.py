@@ -81,11 +81,7 @@ class SparseRows:
         return per_column.take(self.columns)
 
     def row_sums(self) -> Singles:
-        if len(self.offsets) == 2:
-            return np.add.reduce(self.values, keepdims=True)
-        sums, filled = np.zeros(len(self), np.float32), self.lengths > 0
-        sums[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled])
-        return sums
+        return segment_sums(self.values, self.offsets)
 
     def document_frequency(self) -> Indices:
         """In how many rows each column has an entry."""
@@ -99,6 +95,16 @@ class SparseRows:
             np.concatenate([part.values for part in parts]),
             parts[0].width,
         )
+
+
+def segment_sums(values: Singles, offsets: Indices) -> Singles:
+    """Along the first axis, between each offset and the next. The last is the end."""
+    if len(offsets) == 2:
+        return np.add.reduce(values, keepdims=True)
+    sums = np.zeros((len(offsets) - 1, *values.shape[1:]), np.float32)
+    filled = offsets[1:] > offsets[:-1]
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
+    return sums
 
 
 # One view of some documents, a row each; and all their views, by name.

@@ -102,6 +102,8 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _are_rows(lines: list[str], cells: list[str], separator: str) -> bool:
     """Whether each line has all of a row's separators, and they begin or end alike."""
+    if min(lines[0].count(separator), lines[-1].count(separator)) < len(cells) - 1:
+        return False  # quick, and nearly always so
     # Prose hardly holds a tab, and puts a space after a comma.
     mark = "\t" if separator == "\t" else f"[{separator}](?! )"
     filled = [line for line in lines if not line.isspace()]

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from types import NoneType
 from typing import Any
 
 from dacombo.core.errors import DacomboError
@@ -11,7 +12,7 @@ from dacombo.core.errors import DacomboError
 MAX_COLUMNS = 16_384  # Excel's
 MAX_ROW_CHARACTERS = 10_000_000
 _MAX_UNPACKED_BYTES = 2_000_000_000
-BATCH_CHARACTERS = 1_000_000
+BATCH_CHARACTERS = 3_200_000
 _CELL_OVERHEAD = 8  # what even an empty cell weighs, in characters
 Row = tuple[int, list[Any]]  # the line it starts on, and its values as typed
 
@@ -128,8 +129,8 @@ def as_text(value: Any) -> str:
 
 
 def column_texts(values: Sequence[Any]) -> list[str]:
-    if set(map(type, values)) <= {str, int, float}:  # far quicker, and nearly every column
-        return [str(value) if value == value else "" for value in values]
+    if set(map(type, values)) <= {str, int, float, NoneType}:  # far quicker, and nearly all
+        return ["" if value is None or value != value else str(value) for value in values]
     return list(map(as_text, values))
 
 

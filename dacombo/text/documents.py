@@ -14,8 +14,8 @@ from dacombo.core.sparse import SparseRows
 from dacombo.text.tokens import Hashes, Tokens
 
 HEADLINE, ENDING, MIDDLE = range(3)
-MAX_CHUNK_TEXTS = 1024  # with a column and a zone, a text's number then fits in 32 bits
-CHUNK_CHARACTERS = 150_000  # keeps a chunk's arrays in the processor's cache
+MAX_CHUNK_TEXTS = 8192  # a text's number must fit in the room of a term's key
+CHUNK_CHARACTERS = 400_000  # less makes threads wait on each other, and more overflows the cache
 _MAX_THREADS = 8
 Result = TypeVar("Result")
 
@@ -55,12 +55,14 @@ def by_chunk(
     if len(texts) <= 1:
         return [work(texts)]
     ends = np.fromiter(map(len, texts), np.intp, len(texts)).cumsum()
-    size = CHUNK_CHARACTERS * (8 if alone else 1)
+    threads = 1 if alone else _threads()
+    turns = -(-int(ends[-1]) // (CHUNK_CHARACTERS * (4 if alone else threads)))
+    size = max(int(ends[-1]) // max(turns * threads, 1), CHUNK_CHARACTERS // 8)  # even shares
     chunks, start = [], 0
     while start < len(texts):
         filled = int(ends.searchsorted(ends[start] + size)) + 1
         chunks.append(texts[start : (start := min(filled, start + MAX_CHUNK_TEXTS))])
-    if alone or len(chunks) == 1 or (threads := _threads()) == 1:
+    if len(chunks) == 1 or threads == 1:
         return list(map(work, bar(chunks, doing)))
     from concurrent.futures import ThreadPoolExecutor
 

@@ -16,9 +16,11 @@ from dacombo.text.tokens import BASE, PUNCTUATION, UNSPACED, Hashes, Spelling, T
 
 # A word means something alone. With punctuation goes each character of an unspaced script,
 # where every pair of characters stands in for a word.
-WORD, PUNCTUATION_TERM, PHRASE = (np.uint64(kind << 62) for kind in range(3))
+WORD, PUNCTUATION_TERM, PHRASE = (np.array(kind << 62, np.uint64) for kind in range(3))
 ROOM = np.uint64((1 << 14) - 1)
-_TWO, _HASH_BITS = np.uint64(2), ~ROOM
+# As arrays: NumPy converts a scalar anew in each call, which shows when scoring one text.
+_TWO, _HASH_BITS = np.array(2, np.uint64), np.array(~ROOM)
+_KIND_OF_TOKEN = (np.arange(UNSPACED + 1) >= PUNCTUATION) * PUNCTUATION_TERM
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,7 @@ class TermRule:
     def _terms(self, tokens: Tokens) -> Iterator[tuple[Hashes, Indices, int]]:
         """Groups of terms: their keys, first tokens, and length in tokens (0 for stems)."""
         hashes, parts = tokens.hashes, tokens.parts
-        yield (
-            _keys(hashes, (tokens.kinds >= PUNCTUATION) * PUNCTUATION_TERM),
-            np.arange(len(hashes)),
-            1,
-        )
+        yield _keys(hashes, _KIND_OF_TOKEN.take(tokens.kinds)), np.arange(len(hashes)), 1
         if self.stems:
             yield _keys(tokens.stems, PHRASE), tokens.stemmed, 0
         unspaced = all_unspaced = tokens.kinds == UNSPACED
@@ -69,7 +67,7 @@ class TermRule:
             yield _keys(hashes.take(first), kinds), first, length
 
 
-def _keys(hashes: Hashes, kinds: Hashes | np.uint64) -> Hashes:
+def _keys(hashes: Hashes, kinds: Hashes) -> Hashes:
     keys = hashes >> _TWO
     keys &= _HASH_BITS
     keys |= kinds

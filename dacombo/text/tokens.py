@@ -30,8 +30,11 @@ _UNSPACED_SCRIPTS = re.compile(
 # Soft hyphens, joiners, direction marks, variation selectors and the byte-order mark.
 _INVISIBLE = re.compile("[\u00ad\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _UNPARSABLE = re.compile("[\0\ud800-\udfff]")  # by MeCab
+_HEADLINE = re.compile(r"\s*+[^\r\n]++(?=\s++\S)")
 _STEM_LENGTH = 5
-BASE, _MIXER, _HALF = np.array([0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 32], np.uint64)
+BASE, _MIXER, _HALF = (
+    np.array(number, np.uint64) for number in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 32)
+)
 _kinds = np.zeros(0x110000, np.uint8)  # filled as characters are met: all at once takes 0.5 s
 _mecab_lock = threading.Lock()
 
@@ -62,10 +65,15 @@ class Spelling:
 
 
 def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spelling]:
-    parts = _headlines_and_bodies(texts)
+    plain = [text.lower() if text.isascii() else normalise(text) for text in texts]
+    cuts = [_headline_end(text) if "\n" in text or "\r" in text else 0 for text in plain]
     if mecab:
-        parts = list(map(_segment, parts))
-    text = " ".join(["", *parts, ""])
+        halves = [
+            (_segment(text[:cut]), _segment(text[cut:]))
+            for text, cut in zip(plain, cuts, strict=True)
+        ]
+        plain, cuts = list(map(" ".join, halves)), [len(headline) for headline, _ in halves]
+    text = " ".join(["", *plain, ""])
     points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
     kinds = _kinds_of(points)
     if mecab:
@@ -74,8 +82,10 @@ def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spellin
     continues = letters[1:] & letters[:-1]
     # Accents and vowel signs stay with the character before them.
     if not text.isascii() and np.count_nonzero(marks := kinds == _MARK):
-        bases = np.maximum.accumulate(np.where(marks, 0, np.arange(len(kinds))))
-        continues |= marks[1:] & visible[:-1] | letters[1:] & letters[bases[:-1]]
+        at = marks.nonzero()[0]
+        continues[at - 1] = visible.take(at - 1)
+        bases = np.maximum.accumulate((at - 1) * ~marks.take(at - 1))
+        continues[at] |= letters.take(at + 1) & letters.take(bases)
     befores = (visible[1:] > continues).nonzero()[0]  # each token's start, less one
     lasts = (visible[:-1] > continues).nonzero()[0]
 
@@ -87,15 +97,17 @@ def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spellin
     before, shift = sums.take(befores), inverse_powers[1:].take(befores)
     stemmed = (lasts - befores >= _STEM_LENGTH).nonzero()[0]
     stem_sums = sums[_STEM_LENGTH:].take(befores.take(stemmed)) - before.take(stemmed)
-    sizes = np.fromiter(map(len, ["", *parts]), np.intp, len(parts) + 1)
-    bounds = befores.searchsorted((sizes + 1).cumsum() - 1)
+    edges = np.zeros(2 * len(plain) + 1, np.intp)  # where each headline and each body starts
+    edges[2::2] = (np.fromiter(map(len, plain), np.intp, len(plain)) + 1).cumsum()
+    edges[1::2] = edges[:-1:2] + np.array(cuts, np.intp)
+    bounds = befores.searchsorted(edges)
     lengths = bounds[1:] - bounds[:-1]
     tokens = Tokens(
         hashes=scramble((sums.take(lasts) - before) * shift),
         kinds=kinds[1:].take(befores),
         lengths=lengths,
         bounds=bounds,
-        parts=np.arange(len(parts)).repeat(lengths),
+        parts=np.arange(len(lengths)).repeat(lengths),
         stemmed=stemmed,
         stems=scramble(~(stem_sums * shift.take(stemmed))),
     )
@@ -116,16 +128,10 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
 
 
-def _headlines_and_bodies(texts: Sequence[str]) -> list[str]:
-    parts: list[str] = []
-    for text in texts:
-        text = text.lower() if text.isascii() else normalise(text)
-        if "\n" in text or "\r" in text:
-            headline, _, body = text.strip().replace("\r", "\n").partition("\n")
-            parts += (headline, body) if body else ("", headline)
-        else:
-            parts += "", text
-    return parts
+def _headline_end(text: str) -> int:
+    """Where the first of several lines ends, or 0."""
+    found = _HEADLINE.match(text)
+    return found.end() if found else 0
 
 
 def _kinds_of(points: NDArray[np.intp]) -> NDArray[np.uint8]:

@@ -13,7 +13,15 @@ from dacombo.core.arrays import Indices
 from dacombo.core.errors import DacomboError
 from dacombo.core.inputs import batches
 from dacombo.core.sparse import SparseRows
-from dacombo.text.documents import CHUNK_CHARACTERS, ENDING, HEADLINE, MIDDLE, Documents, by_chunk
+from dacombo.text.documents import (
+    CHUNK_CHARACTERS,
+    ENDING,
+    HEADLINE,
+    MAX_CHUNK_TEXTS,
+    MIDDLE,
+    Documents,
+    by_chunk,
+)
 from dacombo.text.lookup import Lookup
 from dacombo.text.terms import PHRASE, PUNCTUATION_TERM, ROOM, TermRule
 from dacombo.text.tokens import Hashes, Tokens, tokenize
@@ -21,7 +29,8 @@ from dacombo.text.tokens import Hashes, Tokens, tokenize
 _COLUMN_BITS = 20
 MAX_TERMS = 1 << _COLUMN_BITS
 _ENDING_TOKENS = 25
-_ZONES = np.array([HEADLINE, MIDDLE, ENDING], np.uint32)
+_ZONES = np.array([HEADLINE, MIDDLE, ENDING])
+_TEXT_PLACES = np.arange(MAX_CHUNK_TEXTS + 1)[:, None] << _COLUMN_BITS + 2
 _SPELLING_CHUNKS = 10  # enough text to show which of a stem's words is commonest
 
 
@@ -33,6 +42,7 @@ class Vocabulary:
         self.first_punctuation, self.first_phrase = keys.searchsorted(
             [PUNCTUATION_TERM, PHRASE]
         ).tolist()
+        self._kind_starts = np.array([0, self.first_punctuation]) << 2
         self._lookup = Lookup(keys)
 
     @classmethod
@@ -64,17 +74,13 @@ class Vocabulary:
         keys, firsts = self.rule.occurrences(tokens)
         known, columns = self._lookup.find(keys)
         # One sort groups the occurrences by text, then by term, with the best zone first.
-        places = _places(tokens)
-        entries = places.take(firsts.take(known))
-        entries |= columns.astype(np.uint32) << 2
+        entries = _places(tokens).take(firsts.take(known))
+        entries |= columns << 2
         entries.sort()
         starts, repeats = _runs(entries >> 2)
         entries, values = entries.take(starts), repeats.astype(np.float32)
-        columns = (entries >> 2 & MAX_TERMS - 1).astype(np.intp)
-        limits = np.array([0, self.first_punctuation, self.first_phrase]) << 2
-        edges = (entries.astype(np.intp)).searchsorted(
-            (np.arange(count + 1) << _COLUMN_BITS + 2)[:, None] + limits
-        )
+        columns = entries >> 2 & MAX_TERMS - 1
+        edges = entries.searchsorted(_TEXT_PLACES[: count + 1] + self._kind_starts)
         offsets, in_words = edges[:, 0], (columns < self.first_phrase).nonzero()[0]
 
         is_unknown_word = keys < PUNCTUATION_TERM
@@ -129,13 +135,13 @@ def _distinct(keys: Hashes, parts: Indices) -> Hashes:
     return pairs.take(_runs(pairs)[0])
 
 
-def _places(tokens: Tokens) -> NDArray[Any]:
+def _places(tokens: Tokens) -> Indices:
     """For each token, its text's number and its zone, with room between them for a column."""
     sizes = np.empty((len(tokens.lengths) // 2, 3), np.intp)
     sizes[:, :2] = tokens.lengths.reshape(-1, 2)
     sizes[:, 1] -= np.minimum(sizes[:, 1], _ENDING_TOKENS, out=sizes[:, 2])
-    numbers = np.arange(len(sizes), dtype=np.uint32) << _COLUMN_BITS + 2
-    return (numbers[:, None] | _ZONES).repeat(sizes.ravel())
+    places: Indices = (_TEXT_PLACES[: len(sizes)] | _ZONES).repeat(sizes.ravel())
+    return places
 
 
 def _runs(ordered: NDArray[Any]) -> tuple[Indices, Indices]:

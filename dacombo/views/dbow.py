@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dacombo.core.arrays import Array, sigmoid
+from dacombo.core.arrays import Array, library, sigmoid
 
 NEGATIVE_RATE = 5  # k
 _DAMPING = 0.6  # a full step zigzags
@@ -73,7 +73,8 @@ def step(
         descent -= penalty * rows
     descent /= lengths * side.curvature + penalty
     # Without the cap, a document that repeats a few words overshoots.
-    descent *= (_DAMPING * (descent**2 @ side.curvature).clip(min=1) ** -0.5)[:, None]
+    size = library(descent).linalg.vecdot(descent * side.curvature, descent)
+    descent *= (_DAMPING * size.clip(1) ** -0.5)[:, None]
     return descent if rows is None else descent + rows
 
 

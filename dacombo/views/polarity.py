@@ -8,7 +8,7 @@ import numpy as np
 
 from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Singles
-from dacombo.core.sparse import Block
+from dacombo.core.sparse import Block, segment_sums
 from dacombo.data.starter import starter, word_scores
 from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.lookup import Lookup
@@ -57,24 +57,27 @@ class WordPolarity(View):
 
     def _features(self, tokens: Tokens) -> Singles:
         places, rows = self._lookup.find(tokens.hashes)
-        polarity, mildness, negates = self.arrays["scores"].take(rows, 0).T
-        # A clause's tokens get consecutive places, and the next clause starts beyond any reach.
-        parts = tokens.parts.take(places)
-        clauses = (tokens.kinds == PUNCTUATION).cumsum().take(places) + parts + 1
-        places += clauses * (_NEGATION_REACH + 1)
-        since_negation = places - np.maximum.accumulate(places * (negates > 0))
-        is_negated = (since_negation > 0) & (since_negation <= _NEGATION_REACH)
-        texts, count = parts >> 1, len(tokens.lengths) // 2
-        signed = np.where(is_negated, -polarity, polarity)
-        net, polar, mild, marked = (
-            np.bincount(texts, values, count)
-            for values in (signed, abs(polarity), mildness, abs(mildness))
-        )
-        lengths = tokens.lengths[::2] + tokens.lengths[1::2]
-        emphasis = _EMPHASIS_SCALE * polar / np.sqrt(lengths + _PADDING)
-        return np.array(
-            [net / (polar + _PADDING), mild / (marked + _PADDING), emphasis], np.float32
-        ).T
+        scores = self._scores.take(rows, 0)
+        # A clause's tokens get consecutive numbers, and the next clause starts beyond any reach.
+        clauses = ((tokens.kinds == PUNCTUATION).cumsum() + tokens.parts).take(places)
+        numbers = (clauses + 1) * (_NEGATION_REACH + 1) + places
+        negates = scores[:, 2] > 0
+        is_negated = (
+            numbers - np.maximum.accumulate(numbers * negates) <= _NEGATION_REACH
+        ) > negates
+        scores[is_negated, 0] *= -1
+        scores[:, 2:] = abs(scores[:, :2])
+        bounds = tokens.bounds[::2]
+        sums = segment_sums(scores, places.searchsorted(bounds))  # net, mild, and their sizes
+        lengths = bounds[1:] - bounds[:-1]
+        features = sums[:, :3].copy()
+        features[:, :2] /= sums[:, 2:] + _PADDING
+        features[:, 2] *= _EMPHASIS_SCALE / np.sqrt(lengths + _PADDING)
+        return features
+
+    @cached_property
+    def _scores(self) -> Singles:
+        return np.pad(self.arrays["scores"], ((0, 0), (0, 1)))  # with room for two sizes
 
     @cached_property
     def _lookup(self) -> Lookup:
