@@ -45,7 +45,7 @@ def peer_accuracies(corpus, seed=0):
     for source in train:
         source_only = {
             "TF-IDF + LinearSVC": peers.linear_svc(*train[source], language),
-            "fastText": peers.fasttext(*train[source], language, seed),
+            "fastText": peers.FastText(*train[source], language, seed).predict,
         }
         for name, predict in source_only.items():
             for target in test.keys() - {source}:

@@ -48,6 +48,11 @@ def timed(work, repeats=1):
     return float(np.median(seconds)), result
 
 
+def in_turns(works, repeats):
+    """Each one's median seconds. They take turns, so that a slow spell hits all alike."""
+    return np.median([[timed(work)[0] for work in works] for _ in range(repeats)], 0)
+
+
 def print_table(title, header, rows):
     print(f"\n{title}\n")
     for row in (header, ["---"] * len(header)):

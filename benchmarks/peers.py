@@ -35,8 +35,11 @@ def _bigram_tfidf():
     )
 
 
-def _spaced(texts, language):
-    return [" ".join(tokens) for tokens in tokenize(texts, language)]
+def spaced(texts, language):
+    """Text by text, which is quicker than listing all tokens first."""
+    if language == "ja":
+        return [_mecab().parse(text.lower()) for text in texts]
+    return [" ".join(_TOKEN.findall(text.lower())) for text in texts]
 
 
 def linear_svc(texts, labels, language):
@@ -44,8 +47,8 @@ def linear_svc(texts, labels, language):
     from sklearn.svm import LinearSVC
 
     model = make_pipeline(_bigram_tfidf(), LinearSVC(random_state=0))
-    model.fit(_spaced(texts, language), labels)
-    return lambda others: model.predict(_spaced(others, language))
+    model.fit(spaced(texts, language), labels)
+    return lambda others: model.predict(spaced(others, language))
 
 
 @remembered
@@ -59,8 +62,8 @@ def tfidf_with_corrections(texts, labels, pool, test):
     from sklearn.linear_model import LogisticRegression
 
     vectorizer = _bigram_tfidf()
-    source = vectorizer.fit_transform(_spaced(texts, "en"))
-    pool, test = (vectorizer.transform(_spaced(part, "en")) for part in (pool, test))
+    source = vectorizer.fit_transform(spaced(texts, "en"))
+    pool, test = (vectorizer.transform(spaced(part, "en")) for part in (pool, test))
     classifier = partial(LogisticRegression, C=10, class_weight="balanced", max_iter=1000)
     plain = classifier().fit(source, labels)
     found = {
@@ -169,29 +172,31 @@ def quantifiers(odds, labels):
     }
 
 
-def fasttext(texts, labels, language, seed=0):
+class FastText:
     """Word bigrams, with the longer training that 2,000 reviews need."""
-    import fasttext as library
 
-    lines = [
-        f"__label__{label} {text}\n"
-        for label, text in zip(labels, _spaced(texts, language), strict=True)
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "train.txt")
-        path.write_text(
-            "".join(np.random.default_rng(seed).permutation(np.array(lines, object))),
-            encoding="utf-8",
-        )
-        model = library.train_supervised(
-            str(path), dim=20, epoch=40, lr=0.8, wordNgrams=2, thread=2, seed=seed, verbose=0
-        )
+    def __init__(self, texts, labels, language, seed=0):
+        import fasttext
 
-    def predict(others):
-        best, _ = model.predict(_spaced(others, language))
-        return np.array([names[0].removeprefix("__label__") for names in best])
+        lines = [
+            f"__label__{label} {text}\n"
+            for label, text in zip(labels, spaced(texts, language), strict=True)
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "train.txt")
+            path.write_text(
+                "".join(np.random.default_rng(seed).permutation(np.array(lines, object))), "utf-8"
+            )
+            self.model = fasttext.train_supervised(
+                str(path), dim=20, epoch=40, lr=0.8, wordNgrams=2, thread=2, seed=seed, verbose=0
+            )
+        self.language = language
 
-    return predict
+    def __call__(self, texts):
+        return self.model.predict(spaced(texts, self.language))
+
+    def predict(self, texts):
+        return np.array([names[0].removeprefix("__label__") for names in self(texts)[0]])
 
 
 class Coral:
@@ -206,10 +211,10 @@ class Coral:
         self.reduce = make_pipeline(
             _bigram_tfidf(), TruncatedSVD(300, n_iter=2, random_state=seed), Normalizer()
         )
-        self.vectors = self.reduce.fit_transform(_spaced(unlabelled, language))
+        self.vectors = self.reduce.fit_transform(spaced(unlabelled, language))
 
     def embed(self, texts):
-        return self.reduce.transform(_spaced(texts, self.language))
+        return self.reduce.transform(spaced(texts, self.language))
 
     def classifier(self, source_rows, labels):
         from skada import CORAL

@@ -1,6 +1,6 @@
 """Speed and peak memory beside the peers, in one run: python benchmarks/speed.py
 
-Needs the benchmarks extra, Webis-CLS-10 in $DACOMBO_DATA, and a Unix. Leave the machine idle.
+Needs the benchmarks extra, Webis-CLS-10 and wild/ in $DACOMBO_DATA, and an idle Unix.
 """
 
 import csv
@@ -13,11 +13,15 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
+from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import peers
-from common import print_table, recombined, reviews, run_sections, timed
+from common import in_turns, print_table, recombined, reviews, run_sections, timed
+from trials import SMALL_ENCODER, wild
 
 import dacombo
 
@@ -54,7 +58,7 @@ def shown(seconds, gigabytes=None):
 
 
 def row(work, ours, theirs):
-    return [work, shown(*ours), shown(*theirs), f"{theirs[0] / ours[0]:.1f}x"]
+    return [work, shown(*ours), shown(*theirs), f"{theirs[0] / ours[0]:.2f}x"]
 
 
 def webis(language, domain, split="train"):
@@ -73,7 +77,7 @@ def everything(language):
 def commands():
     def rows():
         for language in LANGUAGES:
-            for pair, repeats in (("books-music", 2), ("all", 1)):
+            for pair, repeats in (("books-music", 3),):
                 theirs = process(ROOT / "benchmarks" / "recipe.py", pair, language, repeats=repeats)
                 for flags in ([], ["--no-adapt"]):
                     ours = process(
@@ -99,50 +103,56 @@ def commands():
     print_table("Whole processes, beside the recipe by hand or `import torch`", HEADER, rows())
 
 
-def _inference(language):
+def _scoring(language):
     (texts, labels), pool = webis(language, "books"), webis(language, "music")[0]
-    many, few = everything(language), webis(language, "dvd")[0][:300]
-    fasttext, recipe = peers.fasttext(texts, labels, language), peers.Recipe(texts + pool, language)
-    classify = recipe.classifier(slice(len(texts)), labels)
-
-    def each(work):
-        return [np.median([timed(lambda text=text: work([text]))[0] for text in few])]
-
-    rows = []
-    for head in ("logistic", "mlp"):
-        seconds, model = timed(
-            lambda head=head: dacombo.ComboClassifier(head=head).fit(texts, labels, pool)
-        )
-        model.save(head)
-        name = f"{language}, {head}"
-        rows += [
-            row(
-                f"{name}: 12,000 reviews, beside fastText",
-                timed(lambda m=model: m.predict_proba(many), 3)[:1],
-                timed(lambda: fasttext(many), 3)[:1],
-            ),
-            row(
-                f"{name}: one review, beside the recipe",
-                each(model.predict_proba),
-                each(lambda one: classify(recipe.embed(one))),
-            ),
-            [f"{name}: fit", shown(seconds), "", ""],
-            [f"{name}: load", shown(timed(lambda head=head: dacombo.load(head), 3)[0]), "", ""],
-            [f"{name}: explain", shown(*each(lambda one, m=model: m.explain(*one))), "", ""],
+    batches = {"12,000 reviews": everything(language)}
+    if language == "en":
+        short = ("en_apps", "en_airline_tweets", "en_tweeteval")
+        batches["12,000 tweets and app reviews"] = [
+            t for name in short for t in wild(name, 0, None, 3)[0]
         ]
+    fasttext = peers.FastText(texts, labels, language)
+    fasttext.model.save_model(f"{language}.bin")
+    few, rows = webis(language, "dvd")[0][:300], []
+    for head in ("logistic", "mlp"):
+        dacombo.ComboClassifier(head=head).fit(texts, labels, pool).save(f"{language}-{head}")
+        predictor = dacombo.load_predictor(f"{language}-{head}")
+        for name, batch in batches.items():
+            spaced = peers.spaced(batch, language)
+            works = (
+                (predictor.predict_proba, batch),
+                (fasttext, batch),
+                (fasttext.model.predict, spaced),
+            )
+            ours, theirs, bare = in_turns([partial(*work) for work in works], 7)
+            rows.append([*row(f"{language}, {head}: {name}", [ours], [theirs]), shown(bare)])
+        singly = [
+            lambda work=work: [work([text]) for text in few]
+            for work in (predictor.predict_proba, fasttext)
+        ]
+        ours, theirs = in_turns(singly, 7) / len(few)
+        rows.append([*row(f"{language}, {head}: one review, warm", [ours], [theirs]), ""])
     return rows
 
 
-def inference():
-    print_table(
-        "In Python, warm",
-        HEADER,
-        (found for language in LANGUAGES for found in spawned(_inference, language)),
+def scoring():
+    rows = [found for language in LANGUAGES for found in spawned(_scoring, language)]
+    theirs = process(
+        "-c", "import fasttext; fasttext.load_model('en.bin').predict(['fine'])", repeats=7
     )
+    for name, arguments in {
+        "load_predictor": [
+            "-c",
+            "import dacombo; dacombo.load_predictor('en-logistic').predict(['fine'])",
+        ],
+        "dacombo predict": [*DACOMBO, "predict", "en-logistic", "--text", "fine"],
+        "dacombo explain": [*DACOMBO, "explain", "en-logistic", "--text", "fine"],
+    }.items():
+        rows.append([*row(f"a new process: {name}", process(*arguments, repeats=7), theirs), ""])
+    print_table("Scoring, beside fastText", [*HEADER, "the peer without tokenising"], rows)
 
 
 def _doc2vec(language):
-    import torch
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import normalize
 
@@ -150,7 +160,7 @@ def _doc2vec(language):
     from dacombo.text.vocabulary import Vocabulary
     from dacombo.views.doc2vec import Doc2Vec
 
-    cpu, settings, figures = torch.device("cpu"), Settings(ngrams=1, stems=False), []
+    settings, figures = Settings(ngrams=1, stems=False), []
     for first, second in zip(DOMAINS, (*DOMAINS[1:], DOMAINS[0]), strict=True):
         train = [webis(language, domain) for domain in (first, second)]
         test = [webis(language, domain, "test") for domain in (second, first)]
@@ -167,8 +177,8 @@ def _doc2vec(language):
                 ]
             )
 
-        vocabulary, documents = Vocabulary.fit(known, settings, cpu)
-        later = vocabulary.read(unseen, cpu)
+        vocabulary, documents = Vocabulary.fit(known, settings)
+        later = vocabulary.read_all(unseen)
         our_fit, (view, vectors) = timed(lambda d=documents: Doc2Vec.fit(d, settings), 3)
         our_inference, inferred = timed(lambda v=view, d=later: v.embed(d), 3)
         tokens, later_tokens = peers.tokenize(known, language), peers.tokenize(unseen, language)
@@ -184,7 +194,7 @@ def _doc2vec(language):
                 their_fit,
                 our_inference,
                 their_inference,
-                accuracy(vectors.numpy(), inferred.numpy()),
+                accuracy(vectors, inferred),
                 their_accuracy,
             ]
         )
@@ -204,53 +214,66 @@ def doc2vec():
     )
 
 
-def _large_fit(tool, language, size):
+def _fit(kind, language, size):
+    """Seconds and peak memory, and accuracy on the real test file."""
     (texts, labels), (test, truth) = webis(language, "books"), webis(language, "music", "test")
-    music, verdicts = webis(language, "music")
-    pool = list(recombined([music[row] for row in verdicts.argsort(kind="stable")], size, language))
-    start = time.perf_counter()
-    if tool == "recipe":
+    pool, verdicts = webis(language, "music")
+    labelled = dacombo.Labelled(pool[::20], verdicts[::20]) if kind == "100 labels" else None
+    if size > len(pool):
+        pool = list(
+            recombined([pool[row] for row in verdicts.argsort(kind="stable")], size, language)
+        )
+    if kind == "three classes":  # only to be timed: Webis has no neutral reviews
+        labels = np.where(np.arange(len(labels)) % 5, labels, "neutral")
+    model, start = dacombo.ComboClassifier(), time.perf_counter()
+    if kind == "recipe":
         recipe = peers.Recipe(texts + pool, language)
         classify = recipe.classifier(slice(len(texts)), labels)
         seconds, predicted = time.perf_counter() - start, classify(recipe.embed(test))
     else:
-        model = dacombo.ComboClassifier(adapt=tool == "adapted").fit(texts, labels, pool)
+        model.fit(texts, labels, pool, labelled=labelled)
         seconds, predicted = time.perf_counter() - start, model.predict(test)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / GIGABYTE
-    return (seconds, peak), np.mean(predicted == truth)
+    accuracy = "" if kind == "three classes" else f", {100 * np.mean(predicted == truth):.1f}%"
+    return shown(seconds, peak) + accuracy
 
 
-def large_fit(sizes=(("en", 40_000), ("en", 400_000))):
-    def rows():
-        for language, size in sizes:
-            theirs, their_accuracy = spawned(_large_fit, "recipe", language, size)
-            for tool in ("adapted", "unadapted"):
-                ours, accuracy = spawned(_large_fit, tool, language, size)
-                yield [
-                    *row(f"{language}, {size:,}, {tool}", ours, theirs),
-                    f"{100 * accuracy:.1f} / {100 * their_accuracy:.1f}",
-                ]
-
-    print_table(
-        "Fitting on many unlabelled reviews, beside the recipe", [*HEADER, "accuracy"], rows()
+def fits():
+    kinds = ("default", "100 labels", "three classes", "recipe")
+    plans = [
+        ("en", 2000, 4),
+        ("ja", 2000, 4),
+        ("en", 40_000, 4),
+        ("ja", 40_000, 3),
+        ("en", 400_000, 1),
+    ]
+    rows = (
+        [f"{language}, {size:,}", *(spawned(_fit, kind, language, size) for kind in kinds[:count])]
+        for language, size, count in plans
     )
+    print_table("Fitting in Python, with 2,000 source reviews", ["pool", *kinds], rows)
 
 
-def _write_large_file(language, size):
-    made = list(recombined(everything(language), 100_000, language))
+def _write_large_file(language, size=100_000):
+    made = list(recombined(everything(language), size, language))
     with Path("large.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(["id", "text", "label"])
+        writer.writerow(["id", "day", "text", "label"])
         writer.writerows(
-            [index, f"{made[index % len(made)]} {index:x}", index % 2] for index in range(size)
+            [at, date(2024, 1, 1) + timedelta(at % 365), text, at % 2]
+            for at, text in enumerate(made)
         )
-    model = dacombo.load("run")
-    return timed(lambda: model.predict_proba(made))[0] * size / len(made)
+    return made
+
+
+def _python_rate(language):
+    made, predictor = _write_large_file(language), dacombo.load_predictor("run")
+    return timed(lambda: predictor.predict_proba(made), 3)[0]
 
 
 def large_files():
     def rows():
-        for language, sizes in (("en", (100_000, 1_000_000)), ("ja", (100_000,))):
+        for language in LANGUAGES:
             process(
                 ROOT / "train.py",
                 "--pair",
@@ -261,29 +284,46 @@ def large_files():
                 "run",
                 "--overwrite",
             )
-            start_up = process(*DACOMBO, "predict", "run", "--text", "fine", repeats=3)
-            yield [f"{language}: predict one text", shown(*start_up), "", ""]
-            for command in (["explain", "run", "--text", "fine"], ["report", "run"]):
-                yield [f"{language}: {command[0]}", shown(*process(*DACOMBO, *command)), "", ""]
-            for size in sizes:
-                in_python = spawned(_write_large_file, language, size)
-                ours = process(*DACOMBO, "predict", "run", "large.csv", "--output", "scored.csv")
-                yield [
-                    f"{language}: predict {size:,} rows",
-                    shown(*ours),
-                    shown(in_python),
-                    f"{ours[0] / in_python:.2f}",
-                ]
-                if size == sizes[0]:
-                    yield [
-                        f"{language}: evaluate {size:,} rows",
-                        shown(*process(*DACOMBO, "evaluate", "run", "large.csv")),
-                        "",
-                        "",
-                    ]
+            in_python = spawned(_python_rate, language)
+            yield [f"{language}: the same texts in Python", shown(in_python), ""]
+            for command, *flags in (
+                ["predict", "--output", "scored.csv"],
+                ["evaluate"],
+                ["suggest"],
+                ["shares", "--by", "day", "--period", "week"],
+            ):
+                ours = process(
+                    *DACOMBO,
+                    command,
+                    "run",
+                    "large.csv",
+                    *flags,
+                    repeats=3 if command == "predict" else 1,
+                )
+                yield [f"{language}: {command}", shown(*ours), f"{ours[0] / in_python:.2f}"]
 
+    print_table("Commands on 100,000 CSV rows", ["work", "time", "over Python's"], rows())
+
+
+def _pipeline_seconds(rows=200):
+    texts = _write_large_file("en")
+    peers.run_pipeline(texts[:8])
+    seconds = {
+        size: timed(partial(peers.run_pipeline, texts[:rows], size))[0] for size in (1, 4, 16)
+    }
+    return min(seconds.values()) * len(texts) / rows
+
+
+def distillation():
+    theirs = spawned(_pipeline_seconds)
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, DACOMBO_CACHE=empty):
+        flags = "--encoder", SMALL_ENCODER, "--distill", "--label-column", "", "--out", "distilled"
+        training = process(*DACOMBO, "train", "--target", "large.csv", *flags)
+    scoring = process(*DACOMBO, "predict", "distilled", "large.csv", "--output", "scored.csv")
+    ours = training[0] + scoring[0], max(training[1], scoring[1])
+    rows = [row("train with --distill and score, 100,000 reviews", ours, [theirs])]
     print_table(
-        "Commands on a saved model", ["work", "command", "at Python's rate", "time ratio"], rows()
+        "Beside the transformers pipeline, timed on a part at its best batch size", HEADER, rows
     )
 
 
@@ -295,7 +335,7 @@ def _encoding(name):
     from dacombo.pretrained.encoder import SentenceEncoder
     from dacombo.pretrained.locate import locate
 
-    texts = [" ".join(text.split()) for text in everything("en")[::47]]
+    texts = [" ".join(text.split()) for text in everything("en")[::94]]
     folder, _ = locate(name)
     encoder = SentenceEncoder(folder, torch.device("cpu"), Settings.encoder_tokens)
     plain = SentenceTransformer(str(folder), device="cpu")
@@ -320,6 +360,6 @@ def encoding():
 
 
 if __name__ == "__main__":
-    sections = (commands, inference, doc2vec, large_fit, large_files, encoding)
+    sections = (commands, scoring, large_files, fits, distillation, doc2vec, encoding)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         run_sections(__doc__, {section.__name__: section for section in sections})

@@ -47,7 +47,7 @@ def summary(saved: list[SavedRun]) -> Iterator[str]:
     yield f"{wording.heading(first)}. Accuracy in percent, with 95% intervals."
     target = "target (transductive)" if first.transductive else "target"
     yield from table(["pair", "head", "source", target, "baseline", "estimate"], rows)
-    yield "baseline: source-only bag of words, on the target; estimate: see below"
+    yield "baseline: an unadapted bag of words, on the target; estimate: see each run below"
     for result, folder, kept in saved:
         shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
         yield f"\n{'Kept' if kept else 'Saved'} {shown}"

@@ -135,7 +135,7 @@ def _unlearnt(task: Task, corpus: pipeline.Corpus) -> list[Reviews]:
 
 
 def _baseline(settings: Settings, task: Task) -> Settings:
-    """A logistic head on the same bag of words, trained on the source alone."""
+    """A logistic head on the same bag of words, trained on the user's labels alone."""
     # Where a test file gives the source's figure, folds only calibrate, and two are enough.
     folds = 2 if task.source_tests else settings.folds
     plain = replace(

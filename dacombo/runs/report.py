@@ -47,7 +47,7 @@ def _accuracy(result: RunResult) -> str:
         if scored
     ]
     table = page.table(["", "model", "baseline", "macro-F1", "majority class"], rows)
-    about = "In percent, with 95% intervals. The baseline is a source-only bag of words."
+    about = "In percent, with 95% intervals. The baseline is an unadapted bag of words."
     return page.section("Accuracy", about, table + page.paragraphs(wording.estimates(result)))
 
 
