@@ -116,14 +116,20 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
                 assemble(to_numpy(whole.network(fit)), last.assessment),
             )
     network, influence = whole.network(fit), None
+    logits = whole.logits(fit, network)
     # A teacher's label is knowledge, and a true one too. Only the model's own guesses are echoes.
     if last.teacher and (guessed := ~rows.is_true & ~(sampled & used.distill)).any():
-        echoes = (as_floats(network(blocks)) - whole.logits(fit, network))[guessed]
+        echoes = (as_floats(network(blocks)) - logits)[guessed]
         keys, firsts = np.unique(
             corpus.fingerprints[kept][guessed].view(np.int64), return_index=True
         )
         influence = SelfInfluence(keys, echoes[firsts].astype(np.float32))
-    model = assemble(to_numpy(network), last.assessment, influence)
+    assessment = last.assessment
+    if (unlabelled := ~learner.rows.is_true).any():
+        # `shares` would take any offset between this network and its folds for a change of prior.
+        offset = (logits[sampled] - last.folds.held_out)[unlabelled].mean(0)
+        assessment = replace(assessment, posterior=assessment.posterior.shifted(offset))
+    model = assemble(to_numpy(network), assessment, influence)
     if observer:
         observer("training", step + 1, {"loss": loss}, model)
     return Trained(model, learner.rows, last.folds.held_out)

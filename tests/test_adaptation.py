@@ -209,3 +209,8 @@ def test_a_fold_does_not_see_its_own_labels():
 )
 def test_unknown_text_gets_no_confident_answer(model, text):
     assert model.predict_proba([text]).max() < 0.55
+
+
+def test_a_tiny_source_says_nothing_of_the_mix():
+    model = ComboClassifier().fit(["good", "bad"], [1, 0], sample("music")[0])
+    assert np.ptp(model.target_prior_range_[0]) > 0.8

@@ -376,3 +376,34 @@ def test_the_student_learns_what_only_the_teacher_knew(monkeypatch, encoder):
     model = dacombo.ComboClassifier(encoder=encoder, distill=True)
     model.fit(reviews("good", "bad", 100), [1, 0] * 100, reviews("nice", "poor", 101))
     assert model.score(reviews("nice", "poor", 50), [1, 0] * 50) > 0.95
+
+
+def test_a_multilingual_encoder_carries_the_starter_to_another_language(monkeypatch, encoder):
+    labels = dict(zip(*dacombo.starter(), strict=True))
+
+    def knowing(self, texts):
+        return {
+            text: np.float32(
+                np.random.default_rng(len(text)).normal(size=32)
+                + (labels.get(text) == "positive" or "良" in text)
+            )
+            for text in texts
+        }
+
+    monkeypatch.setenv("DACOMBO_CACHE", "cache")
+    monkeypatch.setattr(SentenceEncoder, "encode", knowing)
+    model, pool = (
+        dacombo.ComboClassifier(encoder=encoder),
+        ["良" * size for size in range(1, 9)] + ["悪" * size for size in range(1, 9)],
+    )
+    with pytest.raises(dacombo.DacomboError, match="multilingual"):
+        model.fit(*dacombo.starter(), pool)
+    monkeypatch.setattr("dacombo.views.encoder._MULTILINGUAL_TOKENS", 1)
+    good, bad = model.fit(*dacombo.starter(), pool).predict_proba(["ดี 良", "плохо"])[:, 1]
+    assert good > 0.8 and bad < 0.2
+
+
+def test_the_teacher_encodes_a_bounded_part_of_the_pool(monkeypatch, encoder, encoded):
+    monkeypatch.setattr("dacombo.pipeline._TEACHER_POOL_TEXTS", 110)
+    model = fit(encoder, distill=True, starter=False)
+    assert len(encoded) == 160 + 110 and model.score(*sample("music", "test")) > 0.8

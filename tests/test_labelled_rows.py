@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from helpers import contents, metrics_of, read_csv, sample, shifted_reviews, write_csv, write_rows
 from sklearn.model_selection import cross_val_score
@@ -39,10 +40,14 @@ def test_no_row_vouches_for_itself():
     assert fit(np.arange(300), labels=noise).estimated_target_accuracy_ < 0.6
 
 
-@pytest.mark.parametrize("kind", ["fifty of each", "doubtful", "one class"])
+@pytest.mark.parametrize(
+    "kind", ["fifty of each", "nearly ten of each", "doubtful", "one class", "ten of one class"]
+)
 def test_an_unfair_sample_gives_no_confident_wrong_mix(unlabelled, kind):
     rows = {
         "fifty of each": np.r_[np.flatnonzero(TRUTH == 0)[:50], np.flatnonzero(TRUTH)[:50]],
+        "nearly ten of each": np.r_[np.flatnonzero(TRUTH == 0)[:11], np.flatnonzero(TRUTH)[:10]],
+        "ten of one class": np.flatnonzero(TRUTH == 0)[:10],
         "doubtful": unlabelled.predict_proba(POOL).max(1).argsort()[:100],
         "one class": np.flatnonzero(TRUTH == 0)[:40],
     }[kind]
@@ -144,3 +149,52 @@ def test_recall_catches_about_the_share_asked_for(cli):
         assert all((row["flagged"] == "True") == (row["prediction"] == "0") for row in rows)
     for word in ("0=2", "0.9", "spam=0.9", "0=0"):
         assert "--recall" in cli("predict", "model", "--text", "a", "--recall", word, status=2).err
+
+
+def test_a_stated_mix_that_the_labels_contradict_is_refused():
+    with pytest.raises(DacomboError, match="target_prior says 60% 0, but"):
+        fit(np.arange(100), target_prior=[0.6, 0.4])
+    assert fit(np.arange(100), target_prior=MIX).target_prior_.tolist() == MIX
+
+
+@pytest.mark.parametrize("repeated", [0, 700])
+def test_ranges_allow_for_a_text_that_fills_half_the_pool(repeated):
+    pool, truth = POOL + [POOL[repeated]] * 800, np.r_[TRUTH, [TRUTH[repeated]] * 800]
+    model = ComboClassifier(views=["bow"]).fit(
+        *SOURCE, pool, labelled=Labelled(POOL[:100], TRUTH[:100])
+    )
+    for (low, high), found in zip(
+        (model.target_prior_range_[1], model.estimated_target_accuracy_range_),
+        (truth.mean(), model.score(pool, truth)),
+        strict=True,
+    ):
+        assert low < found < high
+
+
+@pytest.mark.parametrize("pool", [["", " "], POOL[500:510]])
+def test_labelled_rows_stand_for_a_target_that_has_fewer_texts(pool):
+    model = ComboClassifier(views=["bow"]).fit(
+        *SOURCE, pool, labelled=Labelled(POOL[:300], TRUTH[:300])
+    )
+    assert model.estimates_are_measured_
+    assert model.target_prior_[1] == pytest.approx(TRUTH[:300].mean(), abs=0.02)
+
+
+def test_suggest_hides_an_earlier_prediction(cli, run_folder):
+    cli(
+        "predict",
+        run_folder,
+        write_csv("in.csv", sample("dvd")[0]),
+        "--probabilities",
+        "--output",
+        "scored.parquet",
+    )
+    cli("suggest", run_folder, "scored.parquet", "--output", "rows.parquet")
+    assert pyarrow.parquet.read_schema("rows.parquet").names == ["text", "label"]
+
+
+def test_a_named_label_column_wins_over_one_that_suggest_did_not_add(cli):
+    texts, labels = sample("music")
+    write_rows("a.csv", [["text", "label", "mood"], *zip(texts, "xy" * 80, labels, strict=True)])
+    cli("train", "--labelled", "a.csv", "--label-column", "mood", "--out", "run")
+    assert metrics_of("run")["classes"] == ["negative", "positive"]

@@ -46,7 +46,8 @@ def test_shares_are_nearer_than_counted_predictions():
     table = pd.DataFrame(model.shares([*texts, *pool, ""], by=["new"] * 500 + ["old"] * 501))
     assert list(table) == ["group", "rows", "class", "share", "low", "high"]
     new, old = table[table["class"] == 1].itertuples()
-    assert new.low < truth.mean() < new.high and old.rows == 500
+    assert new.share == pytest.approx(truth.mean(), abs=0.06) and old.rows == 500
+    assert old.share == pytest.approx(model.target_prior_[1], abs=0.02)
     assert abs(new.share - truth.mean()) < abs(model.predict(texts).mean() - truth.mean()) / 2
     assert model.shares(texts)[1]["share"] == new.share
 
@@ -57,7 +58,7 @@ def test_blank_and_undecided_rows_are_accounted_for(cli, run_folder):
     (mixed, _), remarks = shares_of(cli, run_folder, rows + [["a", ""]] * 3 + [["a", "良い"]] * 40)
     assert (mixed["rows"], mixed["share"]) == ("80", plain["share"])
     assert float(mixed["high"]) - float(mixed["low"]) > 0.5
-    assert "3 rows left out" in remarks and "40 rows are undecided" in remarks
+    assert "(blank text): 3" in remarks and "words): 40" in remarks
 
 
 def test_periods_and_ambiguous_dates(cli, run_folder):
@@ -81,6 +82,8 @@ def test_periods_and_ambiguous_dates(cli, run_folder):
         "2015-02-24 23:35:52 -0800",
         "2015-02-24T23:35:52.120Z",
         "2015/2/24",
+        "2015-02-24 10:00:00+00",
+        "2015-02-24 10:00 EST",
         "20150224",
         20150224,
         "Tue Feb 24 11:35:52 +0000 2015",
@@ -102,7 +105,14 @@ def test_dates_as_people_write_them(value):
 
 @pytest.mark.parametrize(
     "written",
-    [["soon"], ["2024-01-02", "2024-13-01"], ["13/01/2024", "01/13/2024"], ["5"], ["202412"]],
+    [
+        ["soon"],
+        ["2024-01-02", "2024-13-01"],
+        ["13/01/2024", "01/13/2024"],
+        ["5"],
+        ["202412"],
+        ["2024010512"],
+    ],
 )
 def test_what_is_no_date_is_refused(written):
     with pytest.raises(dacombo.DacomboError, match="no date"):
@@ -145,3 +155,15 @@ def test_a_format_1_model_gives_shares():
     predictor = dacombo.load_predictor(ROOT / "tests/fixtures/format-1/logistic")
     share = predictor.shares(sample("music", "test")[0])[0]
     assert share["low"] < 0.5 < share["high"] < 0.8
+
+
+@pytest.mark.parametrize("first", [0, 10, 20])
+def test_a_weak_classifier_gives_wide_ranges_and_not_wrong_ones(first):
+    pool, labels = shifted_reviews("music", [0.8, 0.2], 400, shared=0.02, own=0.02)
+    rows = np.r_[
+        np.flatnonzero(labels == 0)[first : first + 8], np.flatnonzero(labels)[first : first + 2]
+    ]
+    labelled = dacombo.Labelled([pool[row] for row in rows], labels[rows])
+    model = dacombo.ComboClassifier().fit([], [], pool, labelled=labelled)
+    found = model.shares(shifted_reviews("music", [0.8, 0.2], 300, 1, 0.02, 0.02)[0])[0]
+    assert found["low"] < 0.8 < found["high"]

@@ -2,29 +2,52 @@
 
 import numpy as np
 
-from dacombo.core.arrays import Floats, wilson_interval
-from dacombo.inference.calibration import RANGE_QUANTILES
+from dacombo.core.arrays import Floats, Indices, wilson_interval
+from dacombo.inference.assessment import Estimates
+from dacombo.inference.calibration import RANGE_QUANTILES, Calibration, Posterior
+from dacombo.training.training_set import TrainingSet
 
-_RANGE_DEVIATIONS = 1.645
+_DEVIATIONS = 1.645  # of a 90% range
 _UNMODELLED = 0.005  # such as wrong labels, which logits cannot show
 
 
-def expected_accuracy(truths: Floats, decided: Floats, rows: int) -> tuple[float, list[float]]:
-    """Its mean and range on a new file of so many rows. `truths` is (draws, rows, classes)."""
-    draws = truths[:, np.arange(len(decided)), decided.argmax(1)].mean(1)
-    mean = float(draws.mean())
-    return mean, share_range(draws, np.sqrt(mean * (1 - mean) / rows + _UNMODELLED**2))
-
-
-def measured_accuracy(
-    hits: Floats, expected: Floats, in_pool: float, rows: int
-) -> tuple[float, list[float]]:
-    """The pool's expected accuracy, corrected by how the labelled rows fared against theirs.
-
-    The range is Wilson's, for a new file of so many `rows`.
-    """
-    mean = float(np.clip(in_pool + (hits - expected).mean(), 0, 1))
-    return mean, wilson_interval(mean, 1 / (1 / len(hits) + 1 / rows), _RANGE_DEVIATIONS)
+def estimate(
+    rows: TrainingSet,
+    logits: Floats,
+    sample: Indices,
+    posterior: Posterior,
+    decision: Calibration,
+    priors: Floats,
+    stated: Floats | None,
+    is_measured: bool,
+) -> Estimates:
+    """`sample` stands for the pool, and `priors` are draws of its class prior."""
+    truths, decided = posterior(logits[sample]), decision(logits[sample]).argmax(1)
+    accuracies, size = truths[:, np.arange(len(sample)), decided].mean(1), rows.pool_counts.sum()
+    # A text's repeats are right or wrong together, unless its label is known.
+    repeats = np.where(rows.is_labelled & is_measured, 0, rows.pool_counts)[sample]
+    errors = np.sqrt(repeats @ (truths * (1 - truths)).mean(0) / len(sample) / size)
+    accuracy, independent_rows = float(accuracies.mean()), size / max(repeats.mean(), 1)
+    if is_measured:
+        known, held_out = rows[rows.is_labelled], logits[rows.is_labelled]
+        surprises = known.labels - posterior(held_out)  # (draws, labelled rows, classes)
+        priors = priors + known.pool_counts / size @ surprises
+        # How the labelled rows fared, against what was expected of them, holds for the rest too.
+        # A labelled text's further repeats count as right, as the final network has learnt it.
+        guessed = np.arange(len(known)), decision(held_out).argmax(1)
+        gains, expected = surprises.mean(0)[guessed], posterior(held_out).mean(0)[guessed]
+        further = (known.pool_counts - 1).clip(0) / size
+        accuracy += (1 - further.sum()) * gains.mean() + further @ (1 - expected)
+        accuracy = float(np.clip(accuracy, 0, 1))
+        ends = wilson_interval(accuracy, 1 / (1 / len(known) + 1 / independent_rows), _DEVIATIONS)
+    else:
+        ends = _range(
+            accuracies, np.sqrt(accuracy * (1 - accuracy) / independent_rows + _UNMODELLED**2)
+        )
+    priors = priors.clip(0) if stated is None else stated[None]
+    ranges = [_range(*of) for of in zip(priors.T, errors, strict=True)]
+    mix = (priors.mean(0) / priors.mean(0).sum()).tolist()
+    return Estimates(accuracy, ends, mix, ranges, int(rows.is_labelled.sum()), is_measured)
 
 
 def accuracy_plus_macro_f1(truth: Floats, logits: Floats) -> float:
@@ -34,10 +57,10 @@ def accuracy_plus_macro_f1(truth: Floats, logits: Floats) -> float:
     return float(hits.sum() + (2 * hits / (truth + decided).mean(0)).mean())
 
 
-def share_range(draws: Floats, error: float) -> list[float]:
+def _range(draws: Floats, error: float) -> list[float]:
     """The draws' 90% range, widened by an independent standard error."""
     mean = draws.mean()
-    margins = np.hypot(np.quantile(draws, RANGE_QUANTILES) - mean, _RANGE_DEVIATIONS * error)
+    margins = np.hypot(np.quantile(draws, RANGE_QUANTILES) - mean, _DEVIATIONS * error)
     return [float(end) for end in (mean + margins * [-1, 1]).clip(0, 1)]
 
 

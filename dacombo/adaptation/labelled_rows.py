@@ -2,21 +2,29 @@
 
 import numpy as np
 
-from dacombo.core.arrays import Floats, Indices, softmax
+from dacombo.core.arrays import Floats, Indices, softmax, wilson_interval
+from dacombo.core.errors import DacomboError
 from dacombo.inference.calibration import DRAWS, Posterior
 from dacombo.training.calibration import LEAST_SLOPE, laplace_approximation
+from dacombo.training.training_set import TrainingSet
 
 _KOLMOGOROV_CRITICAL = 1.63  # at 1%
 _HARMLESS_GAP = 0.08  # thousands of labels would else be set aside for a trifle
+_QUOTA, _QUOTA_SLACK = 10, 2  # so many of each class, but for a blank or a repeat
+_UNLIKELY = 0.05
+_CONTRADICTION = 3.0  # standard errors
 _PRIOR_INFLATION = 1.5  # labels must be able to overrule a guess that was too sure
 
 
-def is_fair_sample(logits: Floats, labels: Floats, pool: Floats, counts: Indices) -> bool:
-    """False if the rows were plainly picked by class, or score unlike the pool."""
-    totals = labels.sum(0)
-    if totals.min() == totals.max() >= 10:
+def is_fair_sample(rows: TrainingSet, logits: Floats, priors: Floats) -> bool:
+    """False if the labelled rows seem picked by class, or score unlike the pool.
+
+    `priors` are draws of the pool's class prior that owe nothing to those rows' labels.
+    """
+    if not rows.is_labelled.any() or _is_picked_by_class(rows, priors):
         return False
-    own, others = softmax(logits), softmax(pool)
+    own, others = softmax(logits[rows.is_labelled]), softmax(logits[rows.in_pool])
+    counts = rows.pool_counts[rows.in_pool]
     # A fair sample may have been drawn from all of the pool's rows, or from its distinct texts.
     gap = min(
         max(
@@ -25,12 +33,34 @@ def is_fair_sample(logits: Floats, labels: Floats, pool: Floats, counts: Indices
         )
         for weights in (counts, np.ones_like(counts))
     )
-    return gap <= max(_HARMLESS_GAP, _KOLMOGOROV_CRITICAL / len(logits) ** 0.5)
+    return gap <= max(_HARMLESS_GAP, _KOLMOGOROV_CRITICAL / len(own) ** 0.5)
 
 
-def update(
-    posterior: Posterior, logits: Floats, labels: Floats, pool: Floats, rng: np.random.Generator
-) -> Posterior:
+def _is_picked_by_class(rows: TrainingSet, priors: Floats) -> bool:
+    totals = rows.labels[rows.is_labelled].sum(0)
+    if np.count_nonzero(totals) == 1:
+        return bool((priors[:, totals.argmax()] ** totals.sum()).mean() < _UNLIKELY)
+    if totals.min() < _QUOTA or np.ptp(totals) > _QUOTA_SLACK:
+        return False
+    # Chance gives such even counts too, and if the pool looks even they do no harm.
+    is_uneven = abs(priors - 1 / len(totals)).max(1) > _HARMLESS_GAP
+    return bool(rows.is_true.all() or is_uneven.mean() > 0.5)
+
+
+def check_stated_prior(rows: TrainingSet, stated: Floats) -> None:
+    """Forced on a fair sample that contradicts it, a prior would wreck the calibration."""
+    known = rows[rows.is_labelled]
+    found = np.average(known.labels, 0, known.pool_counts.clip(1))
+    for label, share, said in zip(rows.classes, found, stated, strict=True):
+        low, high = wilson_interval(share, len(known), _CONTRADICTION)
+        if not low <= said <= high:
+            raise DacomboError(
+                f"target_prior says {said:.0%} {label}, but {share:.0%} of the {len(known):,} "
+                "labelled rows are; leave it out, as they measure the mix"
+            )
+
+
+def update(posterior: Posterior, logits: Floats, labels: Floats, pool: Floats) -> Posterior:
     """Bayes' rule for the calibration. The mean of its probabilities over `pool` is the prior.
 
     With many labels that is prediction-powered inference (Angelopoulos et al. 2023), and with few
@@ -41,7 +71,7 @@ def update(
     point, precision = laplace_approximation(
         logits, labels, draws.mean(0), np.linalg.inv(covariance).astype(float)
     )
-    noise = rng.standard_normal((DRAWS // 2, len(point)))
+    noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(point)))
     draws = point + np.r_[noise, -noise] @ np.linalg.cholesky(np.linalg.inv(precision)).T
     slopes, biases = draws[:, 0].clip(LEAST_SLOPE), draws[:, 1:]
     priors = Posterior(slopes, biases, posterior.priors)(pool).mean(1)

@@ -13,6 +13,7 @@ _SLOPE_DEVIATION = 0.2  # of its logarithm
 _SHAPE_ROWS = 150
 # Labels also depart from what texts say, as stars do, and no logit can show it. Times the distance.
 _LABEL_NOISE = 0.125
+_MIN_SOURCE_ROWS = 10  # of the largest class; with fewer, logits say nothing of the prior
 _LEAST_SHARE = 0.01
 _ORDERED_VARIANCE = 0.75
 _CAUTION = 1.4  # standard deviations, within which a departure from even classes is not bet on
@@ -25,6 +26,8 @@ def draw_priors(
 
     Ordered classes lie along one axis. Without an order, each is set against the rest.
     """
+    if (targets > 0).sum(0).max() < _MIN_SOURCE_ROWS:
+        return _normalised(rng.dirichlet(np.ones(source.shape[1]), DRAWS))
     if (order := class_order(source, targets)) is not None:
         along = [logits[:, order[-1]] - logits[:, order[0]] for logits in (source, pool)]
         priors = _draw_along(along[0], targets[:, order], along[1], distance, rng)[

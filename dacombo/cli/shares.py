@@ -94,10 +94,10 @@ def _remarks(model: Model, tally: ShareTally, left_out: Counter[str]) -> list[st
     if estimates and estimates.is_measured:
         basis = f"measured on {estimates.labelled_rows:,} labelled rows"
     remarks = [f"Shares have 90% ranges. The classifier's errors are {basis}."]
-    remarks += [f"{count:,} rows left out: {reason}." for reason, count in left_out.items()]
+    remarks += [f"Rows left out ({reason}): {count:,}." for reason, count in left_out.items()]
     if undecided := tally.unreadable.total():
         remarks.append(
-            f"{undecided:,} rows are undecided, as the model knows too few of their words. They "
+            f"Rows undecided (the model knows too few of their words): {undecided:,}. They "
             "count in `rows`, and each range allows for their all being of one class."
         )
     return remarks

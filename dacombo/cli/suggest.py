@@ -1,6 +1,9 @@
 """dacombo suggest"""
 
+import re
 from argparse import Namespace
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from dacombo.cli.file_flags import layout_of
@@ -10,8 +13,14 @@ from dacombo.core.errors import DacomboError
 from dacombo.inference.file_scoring import Scorer
 from dacombo.inference.suggestions import suggest
 from dacombo.tables.exports import read_reviews
+from dacombo.tables.parquet import import_pyarrow
 from dacombo.tables.readers import existing_file, open_table
+from dacombo.tables.table import Batch
 from dacombo.tables.writers import Writer, check_output_name
+
+_VERDICT = re.compile(
+    r"(prediction|confidence|flagged)(_\d+)?|probability_.*"
+)  # would sway a labeller
 
 
 def run(arguments: Namespace) -> None:
@@ -38,12 +47,20 @@ def run(arguments: Namespace) -> None:
     if not (chosen := suggest(model, reviews.texts, arguments.rows, done)):
         raise DacomboError(f"every text of {arguments.file} has a label already")
     with open_table(file, layout) as table:
-        writer = Writer(table, {"label": str})
         rows = table.rows_at([reviews.lines[at] for at in chosen])
-        write(writer, (row.extended([[None]]) for row in rows), output)
+        was_scored = {"prediction", "confidence"} <= set(table.columns)
+        kept = [not (was_scored and _VERDICT.fullmatch(name)) for name in table.columns]
+        schema = table.schema and import_pyarrow().schema(compress(table.schema, kept))
+        writer = Writer(
+            replace(table, columns=[*compress(table.columns, kept)], schema=schema), {"label": str}
+        )
+        write(
+            writer,
+            (Batch(row.lines, [*compress(row.columns, kept), [None]]) for row in rows),
+            output,
+        )
     tell(
         f"{len(chosen):,} rows to label. Fill in the column {writer.added_names[0]!r} with "
         f"{' or '.join(map(str, model.classes))}, from the top down and skipping none; "
         f"then train again with --labelled {output or 'THAT_FILE'}",
-        *(f"  {remark}" for remark in writer.remarks),
     )

@@ -38,6 +38,10 @@ class Posterior:
         """(draws, rows, classes)."""
         return softmax(self.slopes[:, None, None] * logits + self.biases[:, None])
 
+    def shifted(self, offset: Floats) -> "Posterior":
+        """For logits that stand this much higher."""
+        return Posterior(self.slopes, self.biases - self.slopes[:, None] * offset, self.priors)
+
     @classmethod
     def around(cls, calibration: Calibration, prior: Floats, distance: float) -> "Posterior":
         """For a domain at this distance, of which too little was seen to say more."""

@@ -14,7 +14,8 @@ from dacombo.inference.model import Model, Scored
 MAX_GROUPS = 10_000
 _CELL = 0.1  # log-odds are tallied at this grain, so memory does not grow with the rows
 _MAX_CELLS = 1000  # with many classes, a group's cells are sampled down to so many
-_PSEUDO_ROWS = 0.5  # of each class, as in Jeffreys's prior
+_PSEUDO_ROWS = 1.0  # at the pool's prior, for which a group with no evidence is taken
+_START_ROWS = 3.0
 _EM_STEPS = 50
 Share = TypedDict(
     "Share", {"group": Any, "rows": int, "class": Any, "share": float, "low": float, "high": float}
@@ -28,7 +29,7 @@ class ShareTally:
         self.model = model
         self.cells: dict[Hashable, Counter[bytes]] = defaultdict(Counter)
         self.unreadable: Counter[Hashable] = Counter()
-        self._grain = _CELL * (len(model.classes) - 1) / model.assessment.target_calibration.slope
+        self._grain = _CELL * (len(model.classes) - 1) / model.assessment.posterior.slopes.mean()
 
     def add(self, scored: Scored, groups: Iterable[Hashable]) -> None:
         odds = scored.logits - scored.logits[:, :1]
@@ -90,15 +91,19 @@ def draw_shares(posterior: Posterior, logits: Floats, counts: Floats) -> Floats:
 
     Each draw also reweights the rows by the Bayesian bootstrap, for the sampling of the group.
     """
-    rng, classes = np.random.default_rng(0), posterior.priors.shape[1]
+    rng = np.random.default_rng(0)
     if len(counts) > _MAX_CELLS:
         kept = rng.choice(len(counts), _MAX_CELLS * 4, p=counts / counts.sum())
         logits, counts = logits[kept], np.full(len(kept), counts.sum() / len(kept))
     slopes, biases = posterior.slopes[:, None, None], posterior.biases - np.log(posterior.priors)
     likelihoods = softmax(slopes * logits + biases[:, None]).astype(np.float32) + 1e-20
     weights = rng.gamma(counts[:, None], size=(len(slopes), len(counts), 1)).astype(np.float32)
-    made_up = rng.gamma(_PSEUDO_ROWS, size=(len(slopes), classes, 1)).astype(np.float32)
-    shares, transposed = np.full_like(made_up, 1 / classes), likelihoods.transpose(0, 2, 1).copy()
+    made_up, shares = (
+        rng.gamma(rows * posterior.priors)[..., None].astype(np.float32) + 1e-3
+        for rows in (_PSEUDO_ROWS, _START_ROWS)
+    )
+    # Starts are scattered, so that the range stays wide where a weak classifier hardly moves them.
+    transposed = likelihoods.transpose(0, 2, 1).copy()
     for _ in range(_EM_STEPS):
         shares = shares * (transposed @ (weights / (likelihoods @ shares))) + made_up
         shares /= shares.sum(1, keepdims=True)

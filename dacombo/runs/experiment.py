@@ -101,6 +101,7 @@ class _Experiment:
             estimated_target_accuracy_range=estimates.accuracy_range if estimates else None,
             target_prior=estimates.class_mix if estimates else None,
             target_prior_range=estimates.class_mix_range if estimates else None,
+            prior_is_stated=run.settings.target_prior is not None,
             labelled_rows=estimates.labelled_rows if estimates else 0,
             measured=bool(estimates and estimates.is_measured),
             starter=(

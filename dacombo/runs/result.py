@@ -39,6 +39,7 @@ class RunResult:
     estimated_target_accuracy_range: list[float] | None
     target_prior: list[float] | None
     target_prior_range: list[list[float]] | None = None
+    prior_is_stated: bool = False
     labelled_rows: int = 0
     measured: bool = False  # the estimates rest on a fair sample of labelled rows
     starter: str | None = None  # "added" to the source, or itself the "source"

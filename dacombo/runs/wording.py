@@ -76,17 +76,22 @@ def estimates(result: RunResult) -> list[str]:
     )
     lines.append(
         f"{basis}, with 90% ranges: target accuracy {percent(accuracy)}% "
-        f"({_span(ends)}); class mix {mix}"
+        f"({_span(ends)}); class mix{', as stated,' * result.prior_is_stated} {mix}"
     )
     too_wide = {
         "accuracy": ends[1] - ends[0] > _USABLE_ACCURACY_WIDTH,
         "class mix": max(high - low for low, high in ranges) > _USABLE_MIX_WIDTH,
     }
     if doubtful := " and the ".join(name for name, is_so in too_wide.items() if is_so):
-        step = "more rows" if result.measured else "100 rows"
+        steps = [
+            f"Label {'more' if result.measured else 100} rows (`dacombo suggest`, then --labelled)"
+        ]
+        steps += ["state the mix (--target-prior)"] * (
+            not (result.measured or result.prior_is_stated)
+        )
         lines.append(
-            f"Too little is known of the {doubtful} to act on. Label {step} (`dacombo suggest`, "
-            "then --labelled), state the mix (--target-prior), or add an --encoder."
+            f"Too little is known of the {doubtful} to act on. "
+            f"{', '.join(steps)}, or add an --encoder."
         )
     return lines
 

@@ -10,7 +10,8 @@ from dacombo.tables.table import as_text
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 _TIME = re.compile(
-    r"(T|\bat )?(?<!\d)\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?( ?(Z|UTC|GMT|[-+]\d\d:?\d\d))?",
+    r"(T|\bat )?(?<!\d)\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?( ?(Z|UTC|[A-Z]{2,3}T)\b)?"
+    r"( ?[-+]\d\d(:?\d\d)?)?",
     re.I,
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.I)
@@ -35,7 +36,7 @@ def day_as_written(value: Any, date_format: str | None) -> str:
             if day := _parsed(written, date_format):
                 return day.isoformat()
         raise DacomboError(f"the date {text!r:.40} does not match --date-format {date_format!r}")
-    if stamp := re.fullmatch(r"(\d{9,10})(\d{3})?(\.\d*)?", text):  # Unix time
+    if stamp := re.fullmatch(r"(1?\d{9})(\d{3})?(\.\d*)?", text):  # Unix time, up to 2033
         return datetime.fromtimestamp(int(stamp[1]), UTC).date().isoformat()
     return _WEEKDAY.sub("", _TIME.sub("", text)).strip(" ,")
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from dacombo.core.errors import DacomboError
 from dacombo.core.inputs import MAX_TRAINING_CHARACTERS
-from dacombo.tables.columns import check_names, find_column, missing_column
+from dacombo.tables.columns import check_names, columns_named, find_column, missing_column
 from dacombo.tables.decoding import check_unpacked_size
 from dacombo.tables.layout import Layout
 from dacombo.tables.readers import open_table
@@ -67,7 +67,8 @@ def read_reviews(file: str, layout: Layout, labels: Labels, alone: bool = True) 
 
 def _label_column(table: Table, layout: Layout, labels: Labels) -> int | None:
     added = [at for at, name in enumerate(table.columns) if re.fullmatch(r"label(_\d+)?", name)]
-    if labels == "added" and added:
+    named = columns_named(table.columns, layout.named.get("label"))
+    if labels == "added" and added and (added[-1] == len(table.columns) - 1 or not named):
         return added[-1]
     try:
         label = find_column("label", table.columns, layout, table.name)

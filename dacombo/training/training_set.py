@@ -65,7 +65,10 @@ class TrainingSet:
         given = [*zip(texts, labels, weights, domains, strict=True)]
         given += [(text, label, _LABELLED_WEIGHT, TARGET) for text, label in labelled]
         given = [row for row in given if row[0].strip() and row[2]]
-        pool = pool or [text for text, _ in labelled]
+        pool = [text for text in pool if text.strip()]
+        if len(pool) < len(labelled):  # then they say more of the target than the pool does
+            present = set(map(identity, pool))
+            pool += [text for text, _ in labelled if text.strip() and identity(text) not in present]
         if (
             size := sum(map(len, pool)) + sum(len(row[0]) for row in given)
         ) > MAX_TRAINING_CHARACTERS:
@@ -87,7 +90,7 @@ class TrainingSet:
 
         rows = [row(text) for text, *_ in given]
         order = np.random.default_rng(seed).permutation(len(pool)).tolist()
-        pool_rows = np.array([row(pool[at]) for at in order if pool[at].strip()], np.intp)
+        pool_rows = np.array([row(pool[at]) for at in order], np.intp)
         weighted, domain = np.zeros((len(distinct), len(classes))), [TARGET] * len(distinct)
         for at, (_, label, weight, domain[at]) in zip(rows, given, strict=True):
             weighted[at, classes.index(label)] += weight
