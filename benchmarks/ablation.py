@@ -17,7 +17,7 @@ def _certain(prior):
     return np.tile(prior / prior.sum(), (DRAWS, 1))
 
 
-def plain_em(source, targets, pool, distance, rng):
+def plain_em(source, targets, pool, *rest):
     """Saerens, Latinne and Decaestecker 2002."""
     prior = np.ones(pool.shape[1])
     for _ in range(200):
@@ -25,7 +25,7 @@ def plain_em(source, targets, pool, distance, rng):
     return _certain(prior)
 
 
-def bbse(source, targets, pool, distance, rng):
+def bbse(source, targets, pool, *rest):
     """Lipton, Wang and Smola 2018."""
     decided, in_pool = (np.eye(pool.shape[1])[logits.argmax(1)] for logits in (source, pool))
     return _certain(np.linalg.lstsq(decided.T @ targets / targets.sum(0), in_pool.mean(0))[0])

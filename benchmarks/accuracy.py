@@ -66,7 +66,7 @@ def peer_accuracies(corpus, seed=0):
 def benchmarks():
     def rows():
         for corpus, title in NAMES.items():
-            for starter in (True, False)[: 1 + (corpus[1] == "en")]:
+            for starter in (True, False)[: 1 + (corpus == ENGLISH)]:
                 runs = [
                     trials(
                         amazon(*corpus),

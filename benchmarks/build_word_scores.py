@@ -52,28 +52,27 @@ def main():
 
     texts, labels = starter(classes=3)
     vectors, labels = encode(texts), np.array(labels)
-    negative, neutral, positive = (vectors[labels == name].mean(0) for name in np.unique(labels))
-    polarity, mildness = positive - negative, neutral - (positive + negative) / 2
-    mildness -= polarity * (mildness @ polarity) / (polarity @ polarity)
+    direction = vectors[labels == "positive"].mean(0) - vectors[labels == "negative"].mean(0)
 
     running = re.findall(r"[a-z]+|[^\w\s\x00-\u25ff\ufe0f]", " ".join(texts).lower())
     emoji = [chr(point) for span in EMOJI for point in range(*span)]
     own = [word for word in encoder.tokenizer.get_vocab() if re.fullmatch("[a-z]{2,}", word)]
     words = sorted({*own, *running, *emoji})
-    scores = sum(
-        encode([setting.format(reading(word)) for word in words]) for setting in SETTINGS
-    ) @ np.stack([polarity, mildness], 1)
+    scores = (
+        sum(encode([setting.format(reading(word)) for word in words]) for setting in SETTINGS)
+        @ direction
+    )
     # Zero is the middle of running text, so that a text's length does not move its sum.
-    scores = (scores - np.median(scores[np.searchsorted(words, running)], 0)) / scores.std(0)
-    scores = (np.sign(scores) * (abs(scores) - NOISE).clip(0)).round(1) + 0.0
+    scores = (scores - np.median(scores[np.searchsorted(words, running)])) / scores.std()
+    scores = (np.sign(scores) * (abs(scores) - NOISE).clip(0)).astype(float).round(1)
 
     table = dict(zip(words, scores.tolist(), strict=True))
     for word, found in list(table.items()):
-        if len(word) > 2 and abs(found[0]) >= 1 and not word.endswith(("ed", "ing", "ly")):
+        if len(word) > 2 and abs(found) >= 1 and not word.endswith(("ed", "ing", "ly")):
             for form in inflections(word):
                 table.setdefault(form, found)
-    lines = [f"{word}\t{one}\t{other}\n" for word, (one, other) in table.items() if one or other]
-    WORDS.write_text("word\tpolarity\tmildness\n" + "".join(sorted(lines)), "utf-8", newline="\n")
+    lines = sorted(f"{word}\t{polarity}\n" for word, polarity in table.items() if polarity)
+    WORDS.write_text("word\tpolarity\n" + "".join(lines), "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

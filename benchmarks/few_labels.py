@@ -32,10 +32,10 @@ PLANS = [
     (0, "", 1),
     (30, "random", 1),
     (100, "random", 3),
-    (100, "suggested", 2),
+    (100, "suggested", 1),
     (300, "random", 1),
 ]
-SHORT_PLANS = [(0, "", 1), (30, "random", 1), (100, "random", 2), (300, "random", 1)]
+SHORT_PLANS = [(0, "", 1), (30, "random", 1), (100, "random", 1), (300, "random", 1)]
 GROUP_ROWS, GROUP_SHARES = 300, (0.1, 0.3, 0.5, 0.7, 0.9)
 COLUMNS = {
     "accuracy": "accuracy",
@@ -216,7 +216,7 @@ def _setfit(pair):
 
 
 def setfit():
-    targets = ("en_apps", "en_airline_tweets", "en_sst", "en_opentable")
+    targets = ("en_airline_tweets", "en_sst")
     pairs = [pair for pair in TWO_CLASSES if pair.source == "en_books" and pair.target in targets]
     header = ["target", "dacombo, from books", "SetFit"]
     print_table("Macro-F1 with the encoder and 100 labels", header, in_parallel(_setfit, pairs))

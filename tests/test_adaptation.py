@@ -97,11 +97,12 @@ def test_an_order_is_found_only_where_there_is_one():
 
 
 def test_a_doubtful_prior_is_not_bet_on():
-    def bet(deviation):
+    def bet(deviation, source=0.5):
         shares = 0.7 + deviation * np.tile([-1, 1], 100)
-        return cautious_prior(np.stack([shares, 1 - shares], 1))[0]
+        return cautious_prior(np.stack([shares, 1 - shares], 1), np.array([source, 1 - source]))[0]
 
     assert bet(0.2) == pytest.approx(0.5) and bet(0.01) == pytest.approx(0.7, abs=0.005)
+    assert bet(0.2, source=0.9) == pytest.approx(0.7) and bet(0.2, source=0.1) == pytest.approx(0.5)
 
 
 @given(st.lists(st.floats(0.05, 1), min_size=2, max_size=5), st.floats(0.01, 3), st.floats(-9, 9))

@@ -5,6 +5,7 @@ import numpy as np
 from dacombo.adaptation import labelled_rows
 from dacombo.adaptation.estimates import accuracy_plus_macro_f1, estimate, recall_thresholds
 from dacombo.adaptation.prior_shift import cautious_prior, draw_priors
+from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Indices
 from dacombo.inference.assessment import Assessment
 from dacombo.inference.calibration import (
@@ -31,9 +32,14 @@ class Assessor:
     """
 
     def __init__(
-        self, rows: TrainingSet, logits: Floats, distance: float, stated: Floats | None, adapt: bool
+        self,
+        rows: TrainingSet,
+        logits: Floats,
+        distance: float,
+        stated: Floats | None,
+        settings: Settings,
     ) -> None:
-        self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, adapt
+        self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, settings.adapt
         self.has_pool = bool(rows.in_pool.sum() >= _MIN_POOL_ROWS)
         targets = rows.source_only().balanced()[rows.is_true]
         self.reference = fit_calibration(logits[rows.is_true], targets).apply(logits)
@@ -41,7 +47,9 @@ class Assessor:
             return
         pool = self.reference[self._sample(self.reference, min(rows.in_pool.sum(), 2000))]
         rng = np.random.default_rng(0)
-        self.priors = draw_priors(self.reference[rows.is_true], targets, pool, distance, rng)
+        self.priors = draw_priors(
+            self.reference[rows.is_true], targets, pool, distance, rng, settings.starter
+        )
         self.is_measured = labelled_rows.is_fair_sample(rows, self.reference, self.priors)
         if stated is not None:
             self.priors = np.tile(stated, (DRAWS, 1))
@@ -75,20 +83,29 @@ class Assessor:
         if self.is_measured:
             known = rows.is_labelled
             posterior = labelled_rows.update(posterior, logits[known], rows.labels[known], pool)
-        decision = self._decision(posterior, pool) if self.adapt and self.has_pool else plain
+        decision = self._decision(posterior, pool, prior) if self.adapt and self.has_pool else plain
         sample = self._sample(logits, _SAMPLE_ROWS, with_repeats=True)
         priors = (
             posterior(logits[sample]).mean(1) if self.has_pool or self.is_measured else self.priors
         )
         found = estimate(
-            rows, logits, sample, posterior, decision, priors, self.stated, self.is_measured
+            rows,
+            logits,
+            sample,
+            posterior,
+            decision,
+            priors,
+            self.stated,
+            self.is_measured,
+            self.distance,
         )
         thresholds = recall_thresholds(posterior(pool).mean(0), decision(pool))
         return Assessment(source_accuracy, own, decision, posterior, thresholds, found)
 
-    def _decision(self, posterior: Posterior, pool: Floats) -> Calibration:
+    def _decision(self, posterior: Posterior, pool: Floats, usual: Floats) -> Calibration:
+        """`usual` is the stated prior, or else the source's."""
         slope = float(np.median(posterior.slopes))
-        prior = cautious_prior(posterior.priors) if self.stated is None else self.stated
+        prior = cautious_prior(posterior.priors, usual) if self.stated is None else usual
         # At its true prior, a rare class is hardly ever the likeliest. Once that prior is known,
         # move towards even classes as far as macro-F1 gains more than accuracy loses.
         leans = _LEANS if self.is_measured else _LEANS[:1]

@@ -8,7 +8,7 @@ from dacombo.inference.calibration import RANGE_QUANTILES, Calibration, Posterio
 from dacombo.training.training_set import TrainingSet
 
 _DEVIATIONS = 1.645  # of a 90% range
-_UNMODELLED = 0.005  # such as wrong labels, which logits cannot show
+_UNMODELLED = 0.08  # such as wrong labels, which logits cannot show; it grows with the distance
 
 
 def estimate(
@@ -20,6 +20,7 @@ def estimate(
     priors: Floats,
     stated: Floats | None,
     is_measured: bool,
+    distance: float,
 ) -> Estimates:
     """`sample` stands for the pool, and `priors` are draws of its class prior."""
     truths, decided = posterior(logits[sample]), decision(logits[sample]).argmax(1)
@@ -41,8 +42,9 @@ def estimate(
         accuracy = float(np.clip(accuracy, 0, 1))
         ends = wilson_interval(accuracy, 1 / (1 / len(known) + 1 / independent_rows), _DEVIATIONS)
     else:
+        unmodelled = _UNMODELLED * max(distance - 0.2, 0.05)
         ends = _range(
-            accuracies, np.sqrt(accuracy * (1 - accuracy) / independent_rows + _UNMODELLED**2)
+            accuracies, np.sqrt(accuracy * (1 - accuracy) / independent_rows + unmodelled**2)
         )
     priors = priors.clip(0) if stated is None else stated[None]
     ranges = [_range(*of) for of in zip(priors.T, errors, strict=True)]

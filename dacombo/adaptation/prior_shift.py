@@ -5,7 +5,7 @@ import numpy as np
 from dacombo.core.arrays import Floats, Indices, softmax
 from dacombo.inference.calibration import DRAWS, offset_deviation, standard_normals
 
-_TWO_CLASS_GRID = np.linspace([0.99, 0.01], [0.01, 0.99], 99)
+_INNER_ROWS = 4.0  # how firmly a middle class is expected at a third of the outer two
 _GRID_PRIORS = 1000  # drawn at random, with more classes
 _SEPARATIONS = np.exp(np.linspace(-2, 0.6, 27))  # as multiples of the source's
 _SLOPE_DEVIATION = 0.2  # of its logarithm
@@ -16,19 +16,26 @@ _LABEL_NOISE = 0.125
 _MIN_SOURCE_ROWS = 10  # of the largest class; with fewer, logits say nothing of the prior
 _LEAST_SHARE = 0.01
 _ORDERED_VARIANCE = 0.75
-_CAUTION = 1.4  # standard deviations, within which a departure from even classes is not bet on
+_LEAN = 0.6  # how far from even classes towards the source's a prior is safe
+_CAUTION = 1.4  # standard deviations, within which a departure from a safe prior is not bet on
 
 
 def draw_priors(
-    source: Floats, targets: Floats, pool: Floats, distance: float, rng: np.random.Generator
+    source: Floats,
+    targets: Floats,
+    pool: Floats,
+    distance: float,
+    rng: np.random.Generator,
+    is_scale: bool = False,
 ) -> Floats:
     """(draws, classes), from calibrated held-out logits and the source's balanced labels.
 
     Ordered classes lie along one axis. Without an order, each is set against the rest.
+    `is_scale` says that they are known to have one.
     """
     if (targets > 0).sum(0).max() < _MIN_SOURCE_ROWS:
         return _normalised(rng.dirichlet(np.ones(source.shape[1]), DRAWS))
-    if (order := class_order(source, targets)) is not None:
+    if (order := class_order(source, targets, is_scale)) is not None:
         along = [logits[:, order[-1]] - logits[:, order[0]] for logits in (source, pool)]
         priors = _draw_along(along[0], targets[:, order], along[1], distance, rng)[
             :, order.argsort()
@@ -50,26 +57,28 @@ def draw_priors(
     return _normalised(priors + (noise - noise.mean(1, keepdims=True)) * _LABEL_NOISE * distance)
 
 
-def cautious_prior(draws: Floats) -> Floats:
-    """The draws' mean, moved towards even classes as far as it is in doubt (James and Stein 1961).
+def cautious_prior(draws: Floats, source: Floats) -> Floats:
+    """The draws' mean, moved towards a safe prior as far as it is in doubt (James and Stein 1961).
 
-    Self-training cements the prior that it is given, and even classes are the one that it can
-    least go wrong with.
+    Self-training cements the prior that it is given. Safe ones lie between even classes, which it
+    can least go wrong with, and the `source` prior, which a model has without adaptation.
     """
-    even = 1 / draws.shape[1]
+    mean, even = draws.mean(0), 1 / draws.shape[1]
+    lean = (source - even) * _LEAN
+    safe = even + lean * np.clip((mean - even) @ lean / (lean @ lean + 1e-12), 0, 1)
     variances, directions = np.linalg.eigh(np.cov(draws.T))
-    departure = (draws.mean(0) - even) @ directions
+    departure = (mean - safe) @ directions
     departure *= np.clip(1 - (_CAUTION**2 * variances / (departure**2 + 1e-12)) ** 2, 0, 1)
-    return _normalised(even + directions @ departure)
+    return _normalised(safe + directions @ departure)
 
 
-def class_order(logits: Floats, targets: Floats) -> Indices | None:
+def class_order(logits: Floats, targets: Floats, is_scale: bool = False) -> Indices | None:
     """The classes in the order of their mean logits, if those lie along one line, as stars do."""
     means = targets.T @ logits / targets.sum(0).clip(1e-9)[:, None]
     means -= means.mean(1, keepdims=True)
     positions, lengths, _ = np.linalg.svd(means - means.mean(0))
     is_line = lengths[0] ** 2 >= _ORDERED_VARIANCE * (lengths**2).sum()
-    return positions[:, 0].argsort() if is_line else None
+    return positions[:, 0].argsort() if is_line or is_scale else None
 
 
 def _draw_along(
@@ -88,7 +97,7 @@ def _draw_along(
     variance = max(((source[:, None] - means) ** 2 * targets / totals).sum() / classes, 1e-6)
     source_gap = max(means[-1] - means[0], 1e-3)
     places = (means - (means[0] + means[-1]) / 2) / source_gap
-    priors = _TWO_CLASS_GRID if classes == 2 else rng.dirichlet(np.ones(classes), _GRID_PRIORS)
+    priors = _candidate_priors(classes, rng)
     centre = (priors @ places)[:, None]
     separation = _SEPARATIONS * source_gap / np.sqrt(variance)  # in standard deviations
     between = ((priors @ places**2)[:, None] - centre**2) * separation**2
@@ -109,6 +118,16 @@ def _draw_along(
     weights = softmax(log_weights.ravel()).reshape(width.shape).sum(1)
     drawn: Floats = priors[weights.cumsum().searchsorted((rng.permutation(DRAWS) + 0.5) / DRAWS)]
     return drawn
+
+
+def _candidate_priors(classes: int, rng: np.random.Generator) -> Floats:
+    """Equally likely beforehand. The two outer classes may be split in any way."""
+    if classes == 2:
+        return np.linspace([0.99, 0.01], [0.01, 0.99], 99)
+    # Weak logits look like a pool full of middle classes, which is rare, so the prior must say so.
+    *inner, outer = rng.dirichlet([_INNER_ROWS] * (classes - 2) + [3 * _INNER_ROWS], _GRID_PRIORS).T
+    split = rng.random(_GRID_PRIORS)
+    return np.column_stack([outer * split, *inner, outer * (1 - split)])
 
 
 def _log_odds(logits: Floats, one: int) -> Floats:

@@ -1,8 +1,10 @@
 """How two domains' use of terms differs."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from dacombo.core.arrays import Floats, Mask
 from dacombo.core.tensors import SparseTensor
 from dacombo.inference.calibration import TYPICAL_DISTANCE
 from dacombo.training.folds import Learner
@@ -13,7 +15,7 @@ def domain_distance(words: SparseTensor, rows: TrainingSet) -> float:
     """The total variation between the labelled rows' and the pool's distributions of words."""
     if not rows.in_pool.any():
         return TYPICAL_DISTANCE
-    counts = _counts(words, rows)
+    counts = _counts(words, rows.source_only().balanced().sum(1), rows.in_pool)
     shares = counts / counts.sum(0).clamp_min(1)
     return 1 - float(shares.amin(1).sum())
 
@@ -26,7 +28,8 @@ def fade_unshared(learner: Learner) -> Learner:
     term_scales = {}
     for name, block in learner.blocks.items():
         if isinstance(block, SparseTensor):
-            counts = _counts(block, learner.rows) + 1
+            # Not with classes evened out: that would let held-out labels into every fold.
+            counts = _counts(block, learner.rows.source_only().weights, learner.rows.in_pool) + 1
             shares = counts / counts.sum(0)
             scales = shares.amin(1) / shares.amax(1)
             faded = (block.by_column(scales) * block.values).norm().clamp_min(1e-12)
@@ -34,9 +37,7 @@ def fade_unshared(learner: Learner) -> Learner:
     return learner.with_term_scales(term_scales)
 
 
-def _counts(terms: SparseTensor, rows: TrainingSet) -> Tensor:
-    """(terms, 2): in how many labelled rows, with their classes evened out, and pool rows."""
-    sides = torch.stack(
-        [torch.from_numpy(rows.source_only().balanced().sum(1)), torch.from_numpy(rows.in_pool)], 1
-    )
-    return terms.with_values(torch.ones_like(terms.values)).T @ sides.float().to(terms.device)
+def _counts(terms: SparseTensor, weights: Floats, in_pool: Mask) -> Tensor:
+    """(terms, 2): in how many rows of these weights each stands, and in how many of the pool."""
+    sides = terms.values.new_tensor(np.stack([weights, in_pool], 1))
+    return terms.with_values(torch.ones_like(terms.values)).T @ sides

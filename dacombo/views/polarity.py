@@ -1,18 +1,19 @@
-"""w: how positive, how mild and how emphatic a text's English words are."""
+"""w: how positive and how emphatic a text's English words are."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Singles
 from dacombo.core.sparse import Block, segment_sums
-from dacombo.data.starter import starter, word_scores
+from dacombo.data.starter import starter, word_polarities
 from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.lookup import Lookup
-from dacombo.text.tokens import PUNCTUATION, Hashes, Tokens, tokenize
+from dacombo.text.tokens import PUNCTUATION, Tokens, tokenize
 from dacombo.views.base import View
 
 # "t" is what the tokeniser leaves of "n't".
@@ -23,7 +24,6 @@ _NEGATIONS = (
 _NEGATION_POLARITY = -1.0
 _NEGATION_REACH = 3  # tokens
 _PADDING = 3.0  # made-up neutral evidence, so that one polar word says less than five
-_EMPHASIS_SCALE = 0.3
 _CLEAR_POLARITY = (0.2, 0.3)  # one plain word of opinion reaches this, and foreign text seldom does
 
 
@@ -32,7 +32,7 @@ class WordPolarity(View):
 
     @classmethod
     def shipped(cls, settings: Settings) -> Self:
-        return cls(settings, dict(zip(("keys", "scores"), _shipped_table(), strict=True)))
+        return cls(settings, _shipped_arrays())
 
     @classmethod
     def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Singles]:
@@ -43,7 +43,7 @@ class WordPolarity(View):
         return self._features(documents.tokens) if documents.tokens else self.read(documents.texts)
 
     def read(self, texts: Sequence[str]) -> Singles:
-        """(texts, 3). The first column is the polarity, from -1 to 1."""
+        """(texts, 2): the net polarity, from -1 to 1, and polarity's size for each token."""
         return np.concatenate(
             by_chunk(lambda chunk: self._features(tokenize(chunk)[0]), texts, self.name)
         )
@@ -51,33 +51,24 @@ class WordPolarity(View):
     def coverage(self, block: Block) -> Floats:
         assert isinstance(block, np.ndarray)
         found: Floats = np.interp(
-            np.minimum(abs(block[:, 0]), block[:, 2]), _CLEAR_POLARITY, (0, 1)
+            np.minimum(abs(block[:, 0]), block[:, 1]), _CLEAR_POLARITY, (0, 1)
         )
         return found
 
     def _features(self, tokens: Tokens) -> Singles:
         places, rows = self._lookup.find(tokens.hashes)
-        scores = self._scores.take(rows, 0)
+        polarity, negates = self.arrays["polarity"].take(rows), self.arrays["negates"].take(rows)
         # A clause's tokens get consecutive numbers, and the next clause starts beyond any reach.
         clauses = ((tokens.kinds == PUNCTUATION).cumsum() + tokens.parts).take(places)
         numbers = (clauses + 1) * (_NEGATION_REACH + 1) + places
-        negates = scores[:, 2] > 0
-        is_negated = (
-            numbers - np.maximum.accumulate(numbers * negates) <= _NEGATION_REACH
-        ) > negates
-        scores[is_negated, 0] *= -1
-        scores[:, 2:] = abs(scores[:, :2])
+        since_negation = numbers - np.maximum.accumulate(numbers * negates)
+        signed = np.where((since_negation <= _NEGATION_REACH) > negates, -polarity, polarity)
         bounds = tokens.bounds[::2]
-        sums = segment_sums(scores, places.searchsorted(bounds))  # net, mild, and their sizes
+        net, size = (
+            segment_sums(of, places.searchsorted(bounds)) for of in (signed, abs(polarity))
+        )
         lengths = bounds[1:] - bounds[:-1]
-        features = sums[:, :3].copy()
-        features[:, :2] /= sums[:, 2:] + _PADDING
-        features[:, 2] *= _EMPHASIS_SCALE / np.sqrt(lengths + _PADDING)
-        return features
-
-    @cached_property
-    def _scores(self) -> Singles:
-        return np.pad(self.arrays["scores"], ((0, 0), (0, 1)))  # with room for two sizes
+        return np.array([net / (size + _PADDING), size / (lengths + _PADDING)], np.float32).T
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -93,10 +84,11 @@ def english_share(texts: Sequence[str]) -> float:
 
 
 @cache
-def _shipped_table() -> tuple[Hashes, Singles]:
-    """Sorted hashes, and for each its polarity, its mildness and whether it negates."""
-    negations = dict.fromkeys(_NEGATIONS.split(), (_NEGATION_POLARITY, 0.0))
-    scores = word_scores() | negations
-    hashes = tokenize([" ".join(scores)])[0].hashes
-    table = np.column_stack([list(scores.values()), [word in negations for word in scores]])
-    return np.sort(hashes), table[hashes.argsort()].astype(np.float32)
+def _shipped_arrays() -> dict[str, NDArray[Any]]:
+    negations = dict.fromkeys(_NEGATIONS.split(), _NEGATION_POLARITY)
+    polarities = word_polarities() | negations
+    return {
+        "keys": tokenize([" ".join(polarities)])[0].hashes,
+        "polarity": np.array(list(polarities.values()), np.float32),
+        "negates": np.array([word in negations for word in polarities]),
+    }

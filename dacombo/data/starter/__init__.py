@@ -15,9 +15,9 @@ def starter(classes: int = 2) -> tuple[list[str], list[str]]:
     return [text for _, _, text in rows], [label for _, label, _ in rows]
 
 
-def word_scores() -> dict[str, tuple[float, float]]:
-    """Each word's polarity and mildness, in standard deviations over all words."""
-    return {word: (float(polarity), float(mildness)) for word, polarity, mildness in _rows(WORDS)}
+def word_polarities() -> dict[str, float]:
+    """In standard deviations over all words."""
+    return {word: float(polarity) for word, polarity in _rows(WORDS)}
 
 
 @cache
