@@ -56,7 +56,7 @@ MECHANISMS = {
     "no fading of unshared terms": {"adaptation.self_training.fade_unshared": unchanged},
     "guesses not leave-one-out": {"training.folds.Learner.logits": in_sample_logits},
     "guesses not weighted": {"adaptation.self_training._CONFIDENCE_POWER": 0},
-    "no self-influence taken from pool texts": {"pipeline.SelfInfluence": nothing},
+    "no self-influence taken from pool texts": {"pipeline._self_influence": nothing},
     "no naive Bayes": {"naive_bayes": False},
     "no block scales": {"scale_blocks": False},
     "v alone": {"views": ["bow"]},

@@ -12,7 +12,7 @@ from dacombo.adaptation.self_training import SelfTrainer
 from dacombo.adaptation.shared_terms import domain_distance
 from dacombo.adaptation.starter import readable_rows, with_starter
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats, Mask
+from dacombo.core.arrays import Floats
 from dacombo.core.devices import choose_device
 from dacombo.core.errors import DacomboError
 from dacombo.core.tensors import SparseTensor, TensorBlocks, take_rows, to_tensors, torch_defaults
@@ -65,7 +65,7 @@ def prepare(rows: TrainingSet, settings: Settings) -> Corpus:
     rows = rows if is_multilingual else readable_rows(rows)
     members = {"source": rows.in_source, "pool": rows.in_pool, "labelled": rows.is_labelled}
     seen = {name: np.sort(rows.identities[chosen]) for name, chosen in members.items()}
-    rows = rows[_sample(rows, MAX_POOL_TEXTS)]
+    rows, _ = rows.sample(MAX_POOL_TEXTS)
     extended = with_starter(rows) if settings.starter else None
     rows, settings = extended or rows, replace(settings, starter=extended is not None)
     views = [view for view in chosen_views(settings) if view.is_saved(settings)]
@@ -84,8 +84,8 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
     kept = used.starter | (corpus.rows.domains != STARTER)
     rows, blocks = corpus.rows[kept], take_rows({name: corpus.blocks[name] for name in views}, kept)
     # Folds only calibrate and teach, for which a sample of the pool is enough.
-    sampled = _sample(rows, _TEACHER_POOL_TEXTS if used.distill else _FOLD_POOL_TEXTS)
-    learner = Learner(take_rows(blocks, sampled), rows[sampled], used)
+    sample, sampled = rows.sample(_TEACHER_POOL_TEXTS if used.distill else _FOLD_POOL_TEXTS)
+    learner = Learner(take_rows(blocks, sampled), sample, used)
     assemble = partial(Model, settings, rows.classes, corpus.embedder.only(views), corpus.seen)
 
     stated = _stated_prior(settings, rows.classes)
@@ -109,36 +109,28 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
     fit = whole.start(last.labels_for(whole, sampled))
     for step, loss in enumerate(fit.steps()):
         if observer:
-            observer(
-                "training",
-                step,
-                {"loss": loss},
-                assemble(to_numpy(whole.network(fit)), last.assessment),
-            )
-    network, influence = whole.network(fit), None
+            model = assemble(to_numpy(whole.network(fit)), last.assessment)
+            observer("training", step, {"loss": loss}, model)
+    network = whole.network(fit)
     logits = whole.logits(fit, network)
     # A teacher's label is knowledge, and a true one too. Only the model's own guesses are echoes.
-    if last.teacher and (guessed := ~rows.is_true & ~(sampled & used.distill)).any():
-        echoes = (as_floats(network(blocks)) - logits)[guessed]
-        keys, firsts = np.unique(
-            corpus.fingerprints[kept][guessed].view(np.int64), return_index=True
-        )
-        influence = SelfInfluence(keys, echoes[firsts].astype(np.float32))
+    guessed = ~rows.is_true & ~(sampled & used.distill) & bool(last.teacher)
+    echoes = as_floats(network(blocks)) - logits
+    influence = _self_influence(echoes[guessed], corpus.fingerprints[kept][guessed])
     assessment = last.assessment
-    if (unlabelled := ~learner.rows.is_true).any():
+    if (unlabelled := ~sample.is_true).any():
         # `shares` would take any offset between this network and its folds for a change of prior.
         offset = (logits[sampled] - last.folds.held_out)[unlabelled].mean(0)
         assessment = replace(assessment, posterior=assessment.posterior.shifted(offset))
     model = assemble(to_numpy(network), assessment, influence)
     if observer:
         observer("training", step + 1, {"loss": loss}, model)
-    return Trained(model, learner.rows, last.folds.held_out)
+    return Trained(model, sample, last.folds.held_out)
 
 
-def _sample(rows: TrainingSet, pool_texts: int) -> Mask:
-    """Every true label, and the first rows of the shuffled pool."""
-    sampled: Mask = rows.is_true | (np.cumsum(~rows.is_true) <= pool_texts)
-    return sampled
+def _self_influence(echoes: Floats, fingerprints: Hashes) -> SelfInfluence | None:
+    keys, firsts = np.unique(fingerprints.view(np.int64), return_index=True)
+    return SelfInfluence(keys, echoes[firsts].astype(np.float32)) if len(keys) else None
 
 
 def _teacher(corpus: Corpus, student: Learner) -> Learner:

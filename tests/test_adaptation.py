@@ -11,6 +11,7 @@ from dacombo.config import Settings
 from dacombo.core.arrays import softmax
 from dacombo.training.calibration import fit_calibration, match_prior
 from dacombo.training.folds import Learner
+from dacombo.training.training_set import TrainingSet
 
 EVEN = [0.5, 0.5]
 
@@ -215,3 +216,9 @@ def test_unknown_text_gets_no_confident_answer(model, text):
 def test_a_tiny_source_says_nothing_of_the_mix():
     model = ComboClassifier().fit(["good", "bad"], [1, 0], sample("music")[0])
     assert np.ptp(model.target_prior_range_[0]) > 0.8
+
+
+def test_sampling_a_large_pool_keeps_a_repeated_texts_share():
+    pool = [f"text {number}" for number in range(9000)] + ["great"] * 1000
+    sampled, _ = TrainingSet.of(["a", "b"], [0, 1], pool).sample(900)
+    assert sampled.pool_counts.max() / sampled.pool_counts.sum() == pytest.approx(0.1, abs=0.01)

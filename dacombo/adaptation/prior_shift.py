@@ -37,22 +37,14 @@ def draw_priors(
         return _normalised(rng.dirichlet(np.ones(source.shape[1]), DRAWS))
     if (order := class_order(source, targets, is_scale)) is not None:
         along = [logits[:, order[-1]] - logits[:, order[0]] for logits in (source, pool)]
-        priors = _draw_along(along[0], targets[:, order], along[1], distance, rng)[
-            :, order.argsort()
-        ]
+        priors = _draw_along(along[0], targets[:, order], along[1], distance, rng)
+        priors = priors[:, order.argsort()]
     else:
-        priors = np.column_stack(
-            [
-                _draw_along(
-                    _log_odds(source, one),
-                    np.column_stack([np.delete(targets, one, 1).sum(1), targets[:, one]]),
-                    _log_odds(pool, one),
-                    distance,
-                    rng,
-                )[:, 1]
-                for one in range(source.shape[1])
-            ]
-        )
+        priors = np.empty((DRAWS, source.shape[1]))
+        for one, members in enumerate(targets.T):
+            halves = np.column_stack([targets.sum(1) - members, members])
+            odds, pool_odds = _log_odds(source, one), _log_odds(pool, one)
+            priors[:, one] = _draw_along(odds, halves, pool_odds, distance, rng)[:, 1]
     noise = np.column_stack([standard_normals(rng) for _ in priors.T])
     return _normalised(priors + (noise - noise.mean(1, keepdims=True)) * _LABEL_NOISE * distance)
 

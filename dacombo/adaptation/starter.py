@@ -21,7 +21,8 @@ def readable_rows(rows: TrainingSet) -> TrainingSet:
     """If the starter is the source and the target is not English, only target labels can help."""
     source, pool = rows.identities[rows.in_source], rows.texts[rows.in_pool][:_JUDGED_ROWS].tolist()
     texts, _ = starter(classes=3)
-    if not (pool and len(source) and np.isin(source, list(map(identity, texts))).all()):
+    is_starter = len(source) > len(texts) / 2 and np.isin(source, [*map(identity, texts)]).all()
+    if not (pool and is_starter):
         return rows
     if english_share(pool) >= _MIN_ENGLISH_SHARE:
         return rows
@@ -43,16 +44,14 @@ def with_starter(rows: TrainingSet) -> TrainingSet | None:
     texts = known.texts.tolist()
     if english_share(texts) < _MIN_ENGLISH_SHARE:
         return None
-    polarity, classes = (
-        WordPolarity.shipped(Settings()).read(texts)[:, 0].astype(float),
-        known.labels.argmax(1),
-    )
+    polarity = WordPolarity.shipped(Settings()).read(texts)[:, 0].astype(float)
+    classes = known.labels.argmax(1)
     means = polarity @ known.labels / known.labels.sum(0).clip(1e-9)
     order = means.argsort()
     agreement = _least_agreement(polarity[classes == order[0]], polarity[classes == order[-1]])
     if not (weight := float(np.interp(agreement, _AGREEMENT_RAMP, (0, 1)))):
         return None
-    if not _is_a_scale(rows.classes, means):
+    if not _is_a_scale(means):
         return rows
     # Classes below the middle of the order are negative, those above it positive.
     sides = np.sign(order.argsort() - (len(order) - 1) / 2)
@@ -69,10 +68,10 @@ def _least_agreement(low: Floats, high: Floats) -> float:
     return area - 2 * float(np.sqrt((len(low) + len(high) + 1) / (12 * len(low) * len(high))))
 
 
-def _is_a_scale(classes: list[object], means: Floats) -> bool:
+def _is_a_scale(means: Floats) -> bool:
     """Whether the classes are degrees of one sentiment, unlike anger, fear and joy."""
-    if len(classes) <= 3:
+    if len(means) <= 3:
         low, *middle, high = np.sort(means)
         return all(_MIDDLE[0] < (mean - low) / (high - low) < _MIDDLE[1] for mean in middle)
     steps = np.diff(np.sort(means)) / np.ptp(means)
-    return bool(steps.max() < 2 / (len(classes) - 1))
+    return bool(steps.max() < 2 / (len(means) - 1))

@@ -11,7 +11,7 @@ from dacombo.runs.wording import percent
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 700, 12, 232
 _DATE_WIDTH = 75  # the least distance between two labels of the time axis
-_ROW_HEIGHT, _NAME_WIDTH, _NAME_CHARACTERS = 20, 200, 32
+_ROW_HEIGHT, _NAME_WIDTH, _NAME_CHARACTERS = 20, 200, 26
 _MAX_DRAWN_GROUPS = 60
 
 

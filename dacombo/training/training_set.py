@@ -159,6 +159,17 @@ class TrainingSet:
     def in_pool(self) -> Mask:
         return self.pool_counts > 0
 
+    def sample(self, pool_texts: int) -> tuple[Self, Mask]:
+        """Every true label and the first texts of the shuffled pool, and which rows those are."""
+        kept = self.is_true | (np.cumsum(~self.is_true) <= pool_texts)
+        single = ~self.is_true & (self.pool_counts == 1)
+        if (share := (1 + (kept & single).sum()) / (1 + single.sum())) == 1:
+            return self[kept], kept
+        # A repeated text is nearly sure to be drawn, so only its share of the repeats may count.
+        counts = self.pool_counts[kept]
+        thinned = counts * share / (1 - (1 - share) ** counts.clip(1))
+        return replace(self[kept], pool_counts=thinned.round().astype(np.intp)), kept
+
     def with_pseudo_labels(self, labels: Floats, weights: Floats) -> Self:
         """Each has a row for every text. True labels stay as they are."""
         return replace(
