@@ -5,7 +5,6 @@ import numpy as np
 from dacombo.adaptation import labelled_rows
 from dacombo.adaptation.estimates import accuracy_plus_macro_f1, estimate, recall_thresholds
 from dacombo.adaptation.prior_shift import cautious_prior, draw_priors
-from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Indices
 from dacombo.inference.assessment import Assessment
 from dacombo.inference.calibration import (
@@ -32,14 +31,9 @@ class Assessor:
     """
 
     def __init__(
-        self,
-        rows: TrainingSet,
-        logits: Floats,
-        distance: float,
-        stated: Floats | None,
-        settings: Settings,
+        self, rows: TrainingSet, logits: Floats, distance: float, stated: Floats | None, adapt: bool
     ) -> None:
-        self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, settings.adapt
+        self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, adapt
         self.has_pool = bool(rows.in_pool.sum() >= _MIN_POOL_ROWS)
         targets = rows.source_only().balanced()[rows.is_true]
         self.reference = fit_calibration(logits[rows.is_true], targets).apply(logits)
@@ -47,9 +41,7 @@ class Assessor:
             return
         pool = self.reference[self._sample(self.reference, min(rows.in_pool.sum(), 2000))]
         rng = np.random.default_rng(0)
-        self.priors = draw_priors(
-            self.reference[rows.is_true], targets, pool, distance, rng, settings.starter
-        )
+        self.priors = draw_priors(self.reference[rows.is_true], targets, pool, distance, rng)
         self.is_measured = labelled_rows.is_fair_sample(rows, self.reference, self.priors)
         if stated is not None:
             self.priors = np.tile(stated, (DRAWS, 1))

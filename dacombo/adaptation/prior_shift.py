@@ -21,21 +21,15 @@ _CAUTION = 1.4  # standard deviations, within which a departure from a safe prio
 
 
 def draw_priors(
-    source: Floats,
-    targets: Floats,
-    pool: Floats,
-    distance: float,
-    rng: np.random.Generator,
-    is_scale: bool = False,
+    source: Floats, targets: Floats, pool: Floats, distance: float, rng: np.random.Generator
 ) -> Floats:
     """(draws, classes), from calibrated held-out logits and the source's balanced labels.
 
     Ordered classes lie along one axis. Without an order, each is set against the rest.
-    `is_scale` says that they are known to have one.
     """
     if (targets > 0).sum(0).max() < _MIN_SOURCE_ROWS:
         return _normalised(rng.dirichlet(np.ones(source.shape[1]), DRAWS))
-    if (order := class_order(source, targets, is_scale)) is not None:
+    if (order := class_order(source, targets)) is not None:
         along = [logits[:, order[-1]] - logits[:, order[0]] for logits in (source, pool)]
         priors = _draw_along(along[0], targets[:, order], along[1], distance, rng)
         priors = priors[:, order.argsort()]
@@ -64,13 +58,13 @@ def cautious_prior(draws: Floats, source: Floats) -> Floats:
     return _normalised(safe + directions @ departure)
 
 
-def class_order(logits: Floats, targets: Floats, is_scale: bool = False) -> Indices | None:
+def class_order(logits: Floats, targets: Floats) -> Indices | None:
     """The classes in the order of their mean logits, if those lie along one line, as stars do."""
     means = targets.T @ logits / targets.sum(0).clip(1e-9)[:, None]
     means -= means.mean(1, keepdims=True)
     positions, lengths, _ = np.linalg.svd(means - means.mean(0))
     is_line = lengths[0] ** 2 >= _ORDERED_VARIANCE * (lengths**2).sum()
-    return positions[:, 0].argsort() if is_line or is_scale else None
+    return positions[:, 0].argsort() if is_line else None
 
 
 def _draw_along(

@@ -61,7 +61,7 @@ class SelfTrainer:
         self.first = reference = learner.fit_folds([rows] * settings.folds)
         if rows.is_labelled.any():  # a few can move every logit, above all if they lack a class
             reference = learner.fit_folds([rows.source_only()] * settings.folds)
-        self.assessor = Assessor(rows, reference.held_out, distance, stated_prior, settings)
+        self.assessor = Assessor(rows, reference.held_out, distance, stated_prior, settings.adapt)
 
     def rounds(self) -> Iterator[Round]:
         """Every round up to the first that fails its check."""
