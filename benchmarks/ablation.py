@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 from common import print_table
 from trials import DEFAULT, OTHER_LANGUAGES, THREE_CLASSES, TWO_CLASSES, amazon, mean, trials
 
+from dacombo.adaptation.prior_shift import draw_priors
 from dacombo.core.arrays import softmax
 from dacombo.inference.calibration import DRAWS
 from dacombo.training.folds import as_floats
@@ -31,6 +33,11 @@ def bbse(source, targets, pool, *rest):
     return _certain(np.linalg.lstsq(decided.T @ targets / targets.sum(0), in_pool.mean(0))[0])
 
 
+def unordered(source, targets, pool, distance, rng, order):
+    with patch("dacombo.adaptation.prior_shift.class_order", nothing):
+        return draw_priors(source, targets, pool, distance, rng)
+
+
 def in_sample_logits(learner, fit, network):
     return as_floats(network(learner.blocks))
 
@@ -51,7 +58,7 @@ MECHANISMS = {
     "prior by plain EM": {"adaptation.assessor.draw_priors": plain_em},
     "prior by BBSE": {"adaptation.assessor.draw_priors": bbse},
     "prior without the logits' shape": {"adaptation.prior_shift._SHAPE_ROWS": 0},
-    "no order of classes": {"adaptation.prior_shift.class_order": nothing},
+    "no order of classes": {"adaptation.assessor.draw_priors": unordered},
     "no caution about the prior": {"adaptation.prior_shift._CAUTION": 0},
     "no fading of unshared terms": {"adaptation.self_training.fade_unshared": unchanged},
     "guesses not leave-one-out": {"training.folds.Learner.logits": in_sample_logits},

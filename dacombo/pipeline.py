@@ -10,7 +10,7 @@ import numpy as np
 
 from dacombo.adaptation.self_training import SelfTrainer
 from dacombo.adaptation.shared_terms import domain_distance
-from dacombo.adaptation.starter import readable_rows, with_starter
+from dacombo.adaptation.starter import check_source, with_starter
 from dacombo.config import Settings
 from dacombo.core.arrays import Floats
 from dacombo.core.devices import choose_device
@@ -62,7 +62,7 @@ def prepare(rows: TrainingSet, settings: Settings) -> Corpus:
     if settings.distill and rows.is_true.all():
         raise DacomboError("distill needs unlabelled target texts for the encoder to label")
     is_multilingual = any(view.is_multilingual(settings) for view in chosen_views(settings))
-    rows = rows if is_multilingual else readable_rows(rows)
+    rows = check_source(rows, is_multilingual)
     members = {"source": rows.in_source, "pool": rows.in_pool, "labelled": rows.is_labelled}
     seen = {name: np.sort(rows.identities[chosen]) for name, chosen in members.items()}
     rows, _ = rows.sample(MAX_POOL_TEXTS)

@@ -104,3 +104,9 @@ def test_a_text_with_nothing_known_in_it_is_left_undecided(cli, run_folder):
         in cli("predict", run_folder, "in.csv", "--output", "o.csv").err
     )
     assert [row["prediction"] for row in read_csv("o.csv")] == ["", "", "positive", ""]
+
+
+def test_three_classes_are_ordered_by_their_polarity():
+    texts, labels = sample("music")
+    pool = [text for at, text in enumerate(texts) if labels[at] == "negative" or at % 8 == 0]
+    assert ComboClassifier().fit(*dacombo.starter(3), pool).target_prior_[0] > 0.6

@@ -20,6 +20,7 @@ from dacombo.training.training_set import TrainingSet
 
 _SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
 _MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
+_STARTER_NEUTRAL = 0.55  # of the slope: its neutral texts are far plainer than people's
 _LEANS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3])
 
 
@@ -41,7 +42,9 @@ class Assessor:
             return
         pool = self.reference[self._sample(self.reference, min(rows.in_pool.sum(), 2000))]
         rng = np.random.default_rng(0)
-        self.priors = draw_priors(self.reference[rows.is_true], targets, pool, distance, rng)
+        self.priors = draw_priors(
+            self.reference[rows.is_true], targets, pool, distance, rng, rows.order
+        )
         self.is_measured = labelled_rows.is_fair_sample(rows, self.reference, self.priors)
         if stated is not None:
             self.priors = np.tile(stated, (DRAWS, 1))
@@ -69,6 +72,8 @@ class Assessor:
             if slope is None:
                 balanced = fit_calibration(logits[rows.is_true], rows.balanced()[rows.is_true])
                 slope = balanced.slope * slope_transfer(self.distance)
+                if rows.starter_is_source and len(rows.classes) > 2:
+                    slope *= _STARTER_NEUTRAL
             slopes = slope * slope_factors(self.distance, np.random.default_rng(1))
             biases = match_prior(slopes[:, None, None] * pool, self.priors)
             posterior = Posterior(slopes, biases, self.priors)

@@ -1,5 +1,7 @@
 """The target's class prior, from the logits of a network that has not trained on its guesses."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dacombo.core.arrays import Floats, Indices, softmax
@@ -21,7 +23,12 @@ _CAUTION = 1.4  # standard deviations, within which a departure from a safe prio
 
 
 def draw_priors(
-    source: Floats, targets: Floats, pool: Floats, distance: float, rng: np.random.Generator
+    source: Floats,
+    targets: Floats,
+    pool: Floats,
+    distance: float,
+    rng: np.random.Generator,
+    known_order: Sequence[int] | None = None,
 ) -> Floats:
     """(draws, classes), from calibrated held-out logits and the source's balanced labels.
 
@@ -29,7 +36,8 @@ def draw_priors(
     """
     if (targets > 0).sum(0).max() < _MIN_SOURCE_ROWS:
         return _normalised(rng.dirichlet(np.ones(source.shape[1]), DRAWS))
-    if (order := class_order(source, targets)) is not None:
+    order = class_order(source, targets) if known_order is None else np.array(known_order)
+    if order is not None:
         along = [logits[:, order[-1]] - logits[:, order[0]] for logits in (source, pool)]
         priors = _draw_along(along[0], targets[:, order], along[1], distance, rng)
         priors = priors[:, order.argsort()]
@@ -40,7 +48,8 @@ def draw_priors(
             odds, pool_odds = _log_odds(source, one), _log_odds(pool, one)
             priors[:, one] = _draw_along(odds, halves, pool_odds, distance, rng)[:, 1]
     noise = np.column_stack([standard_normals(rng) for _ in priors.T])
-    return _normalised(priors + (noise - noise.mean(1, keepdims=True)) * _LABEL_NOISE * distance)
+    noise = (noise - noise.mean(1, keepdims=True)) * np.sqrt(source.shape[1] / 2)
+    return _normalised(priors + noise * _LABEL_NOISE * distance)
 
 
 def cautious_prior(draws: Floats, source: Floats) -> Floats:

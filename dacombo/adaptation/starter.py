@@ -1,5 +1,7 @@
 """Whether the shipped English knowledge fits a user's labels, and which label is which."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dacombo.config import Settings
@@ -17,15 +19,14 @@ _MIN_ENGLISH_SHARE = 0.5
 _MIDDLE = (0.15, 0.9)  # where a neutral class lies between the outer ones' polarities
 
 
-def readable_rows(rows: TrainingSet) -> TrainingSet:
-    """If the starter is the source and the target is not English, only target labels can help."""
+def check_source(rows: TrainingSet, is_multilingual: bool) -> TrainingSet:
+    """Note whether the source is the starter. If it cannot read the target, it is of no use."""
     source, pool = rows.identities[rows.in_source], rows.texts[rows.in_pool][:_JUDGED_ROWS].tolist()
     texts, _ = starter(classes=3)
-    is_starter = len(source) > len(texts) / 2 and np.isin(source, [*map(identity, texts)]).all()
-    if not (pool and is_starter):
+    if not (len(source) > len(texts) / 2 and np.isin(source, [*map(identity, texts)]).all()):
         return rows
-    if english_share(pool) >= _MIN_ENGLISH_SHARE:
-        return rows
+    if is_multilingual or not pool or english_share(pool) >= _MIN_ENGLISH_SHARE:
+        return replace(rows, starter_is_source=True)
     if rows.labels[rows.is_labelled].any(0).all():
         return rows[~rows.in_source]
     raise DacomboError(
@@ -58,6 +59,7 @@ def with_starter(rows: TrainingSet) -> TrainingSet | None:
     texts, names = starter(classes=3)
     values = np.array([{"negative": -1, "neutral": 0, "positive": 1}[name] for name in names])
     members = (values[:, None] == sides).astype(float)
+    rows = replace(rows, order=tuple(order.tolist()))
     return rows.extended(texts, members * weight / members.sum(1, keepdims=True).clip(1), STARTER)
 
 

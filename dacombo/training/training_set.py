@@ -30,6 +30,8 @@ class TrainingSet:
     is_true: Mask  # the label was given, and is no model's guess
     label_counts: Indices  # in how many given rows the text stood with a label
     pool_counts: Indices  # how often the target has the text, which a source may have too
+    order: tuple[int, ...] | None = None  # of the classes, if they are known to be a scale
+    starter_is_source: bool = False
 
     @classmethod
     def of(
@@ -127,7 +129,7 @@ class TrainingSet:
         return replace(self, **joined)
 
     def _columns(self) -> dict[str, Any]:
-        return {name: column for name, column in vars(self).items() if name != "classes"}
+        return {name: of for name, of in vars(self).items() if isinstance(of, np.ndarray)}
 
     def __len__(self) -> int:
         return len(self.texts)
