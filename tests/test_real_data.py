@@ -1,8 +1,12 @@
+import gzip
+import json
 from pathlib import Path
 from statistics import mean
 
 import pytest
 from helpers import metrics_of, read_csv
+
+from dacombo import ComboClassifier
 
 EXPORTS = [
     "Books_small.json",
@@ -48,3 +52,20 @@ def test_two_mostly_positive_exports_stay_mostly_positive(cli, exports):
     run = metrics_of("run")
     assert run["target_prior"][1] > 0.75
     assert run["target_accuracy"] > run["baseline"]["target"]["accuracy"] - 0.02
+
+
+def test_an_unlike_pair_beats_not_adapting_and_its_ranges_hold(real_data):
+    if not Path(real_data, "wild").is_dir():
+        pytest.skip("no wild/ in DACOMBO_DATA")
+
+    def read(name):
+        with gzip.open(Path(real_data, "wild", f"en_{name}.jsonl.gz")) as file:
+            rows = [row for row in map(json.loads, file) if row["label"] != "neutral"][:1500]
+        return [row["text"] for row in rows], [row["label"] for row in rows]
+
+    source, (pool, truth) = read("airline_reviews"), read("alexa")
+    model, plain = (ComboClassifier(adapt=adapt).fit(*source, pool) for adapt in (True, False))
+    low, high = model.estimated_target_accuracy_range_
+    assert max(low, plain.score(pool, truth), 0.9) < model.score(pool, truth) < high
+    low, high = model.target_prior_range_[1]
+    assert low < truth.count("positive") / len(truth) < high
