@@ -51,6 +51,13 @@ def nothing(*arguments):
 
 
 # A key with a dot is patched in the package; any other is a setting.
+NETWORK = {
+    "default": {},
+    "no naive Bayes": {"naive_bayes": False},
+    "no block scales": {"scale_blocks": False},
+    "v alone": {"views": ["bow"]},
+    "MLP head": {"head": "mlp"},
+}
 MECHANISMS = {
     "default": {},
     "no adaptation": {"adapt": False},
@@ -64,10 +71,6 @@ MECHANISMS = {
     "guesses not leave-one-out": {"training.folds.Learner.logits": in_sample_logits},
     "guesses not weighted": {"adaptation.self_training._CONFIDENCE_POWER": 0},
     "no self-influence taken from pool texts": {"pipeline._self_influence": nothing},
-    "no naive Bayes": {"naive_bayes": False},
-    "no block scales": {"scale_blocks": False},
-    "v alone": {"views": ["bow"]},
-    "MLP head": {"head": "mlp"},
 }
 CONSTANTS = {
     f"{name}={value}": {f"{module}.{name}": value}
@@ -92,9 +95,9 @@ GROUPS = {
 }
 
 
-def ablation():
+def ablation(variants=MECHANISMS):
     found = {
-        name: trials(pairs, MECHANISMS, settings, tuning=True)
+        name: trials(pairs, variants, settings, tuning=True)
         for name, (pairs, settings) in GROUPS.items()
     }
     rows = (
@@ -108,9 +111,13 @@ def ablation():
                 [result for of in found.values() for result in of[name]], "pool_calibration_error"
             ),
         ]
-        for name in MECHANISMS
+        for name in variants
     )
     print_table("Macro-F1 / mix error", ["", *GROUPS, "calibration error on the pool"], rows)
+
+
+def network_ablation():
+    ablation(NETWORK)
 
 
 def constants():

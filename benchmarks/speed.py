@@ -77,7 +77,7 @@ def everything(language):
 def commands():
     def rows():
         for language in LANGUAGES:
-            for pair, repeats in (("books-music", 3),):
+            for pair, repeats in (("books-music", 1),):
                 theirs = process(ROOT / "benchmarks" / "recipe.py", pair, language, repeats=repeats)
                 for flags in ([], ["--no-adapt"]):
                     ours = process(
@@ -243,7 +243,7 @@ def fits():
     plans = [
         ("en", 2000, 4),
         ("ja", 2000, 4),
-        ("en", 40_000, 4),
+        ("en", 40_000, 3),
         ("ja", 40_000, 3),
         ("en", 400_000, 1),
     ]
@@ -298,7 +298,7 @@ def large_files():
                     "run",
                     "large.csv",
                     *flags,
-                    repeats=3 if command == "predict" else 1,
+                    repeats=2 if command == "predict" else 1,
                 )
                 yield [f"{language}: {command}", shown(*ours), f"{ours[0] / in_python:.2f}"]
 

@@ -107,7 +107,7 @@ def test_workers_judge_the_device_and_get_absolute_paths(cli, run_folder, monkey
             f"dacombo.{module}.run_all", lambda _, jobs, __: sent.extend(jobs) or []
         )
     monkeypatch.setattr("dacombo.cli.summary.summary", lambda saved: [])
-    monkeypatch.setattr("dacombo.core.devices.distributions", lambda name: [])
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [])
     Path("mine").mkdir()
     remote = ["--device", "cuda", "--encoder", "mine", "--scheduler", "unused"]
     cli("predict", run_folder, write_csv("in.csv", ["good"]), "--output", "out.csv", *remote)

@@ -91,11 +91,13 @@ def test_parquet_and_xlsx():
 def test_stray_quotes_swallow_no_row(name, header):
     texts = ['"Great" film', "a\x85b", 'the 12" one']
     assert read(name, header + "".join(f"{text}\t1\n" for text in texts)).texts == texts
-    for more in (['"Never closed', '"open again', "last"], ['"Opened', 'closed late"']):
-        content = header + "".join(f"{text}\t1\n" for text in more + texts)
-        with pytest.raises(DacomboError, match="--quotes none"):
-            read(name, content)
-        assert read(name, content, "--quotes", "none").texts == more + texts
+    unclosed = ['"Never closed', '"open again', "last", *texts, '"open at the end', "end"]
+    assert read(name, header + "".join(f"{text}\t1\n" for text in unclosed)).texts == unclosed
+    enclosing = ['"Opened', 'closed late"', *texts]
+    content = header + "".join(f"{text}\t1\n" for text in enclosing)
+    with pytest.raises(DacomboError, match="--quotes none"):
+        read(name, content)
+    assert read(name, content, "--quotes", "none").texts == enclosing
 
 
 def test_quotes_that_are_not_doubled_reach_no_label():

@@ -16,11 +16,10 @@ from dacombo.inference.calibration import (
     systematic_sample,
 )
 from dacombo.training.calibration import accuracy, fit_calibration, match_prior
-from dacombo.training.training_set import TrainingSet
+from dacombo.training.training_set import STARTER, TrainingSet
 
 _SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
 _MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
-_STARTER_NEUTRAL = 0.55  # of the slope: its neutral texts are far plainer than people's
 _LEANS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3])
 
 
@@ -71,9 +70,7 @@ class Assessor:
         if self.has_pool:
             if slope is None:
                 balanced = fit_calibration(logits[rows.is_true], rows.balanced()[rows.is_true])
-                slope = balanced.slope * slope_transfer(self.distance)
-                if rows.starter_is_source and len(rows.classes) > 2:
-                    slope *= _STARTER_NEUTRAL
+                slope = balanced.slope * slope_transfer(self.distance) * _starter_discount(rows)
             slopes = slope * slope_factors(self.distance, np.random.default_rng(1))
             biases = match_prior(slopes[:, None, None] * pool, self.priors)
             posterior = Posterior(slopes, biases, self.priors)
@@ -116,3 +113,10 @@ class Assessor:
         centred = logits[pool] - logits[pool].mean(0)
         counts = self.rows.pool_counts[pool] if with_repeats else np.ones_like(pool)
         return pool[systematic_sample(centred, counts, size)]
+
+
+def _starter_discount(rows: TrainingSet) -> float:
+    """Of the slope: the starter's texts are plainer than people's, and its neutral ones far so."""
+    if rows.starter_is_source and len(rows.classes) > 2:
+        return 0.5
+    return 0.9 if rows.starter_is_source or (rows.domains == STARTER).any() else 1.0

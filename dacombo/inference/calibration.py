@@ -60,8 +60,11 @@ def offset_deviation(distance: float) -> float:
 
 
 def slope_transfer(distance: float) -> float:
-    """How much of a logit's strength on the labelled rows is left in a domain at this distance."""
-    return float(np.exp(-1.0 * (distance - 0.32)))
+    """How much of a logit's strength on the labelled rows is left in a domain at this distance.
+
+    Near domains have more than all of it, as the final network learns from more than its folds.
+    """
+    return float(np.exp(0.425 - distance))
 
 
 def slope_factors(distance: float, rng: np.random.Generator) -> Floats:

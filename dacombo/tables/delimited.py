@@ -44,6 +44,10 @@ def data_rows(file: TextFile, header: Header, options: FileOptions) -> Iterator[
     for start, lines, cells in _records(file, separator, options.quotes, spaced):
         if start <= header.end and (cells is not None or len(lines) == 1):
             continue
+        if separator == "\t" and options.quotes is None and _are_tabbed_rows(lines, cells, width):
+            numbered = ((at, line) for at, line in enumerate(lines, start) if line.strip())
+            yield from ((at, _split(line, separator)) for at, line in numbered)
+            continue
         if cells is None:
             cells = _split(lines[0], separator)
             opened = [cell for cell in cells if cell.startswith('"')]
@@ -98,6 +102,12 @@ def _records(
 
 def _split(line: str, separator: str) -> list[str]:
     return line.rstrip("\r\n").split(separator)
+
+
+def _are_tabbed_rows(lines: list[str], cells: list[str] | None, width: int) -> bool:
+    """Quotes that fail, over lines that each have a row's tabs, are text: prose holds no tab."""
+    is_whole = cells is None and sum(map(len, lines)) <= MAX_ROW_CHARACTERS
+    return is_whole and all(line.count("\t") == width - 1 for line in lines if line.strip())
 
 
 def _are_rows(lines: list[str], cells: list[str], separator: str) -> bool:
