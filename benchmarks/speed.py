@@ -21,7 +21,6 @@ from unittest.mock import patch
 import numpy as np
 import peers
 from common import in_turns, print_table, recombined, reviews, run_sections, timed
-from trials import SMALL_ENCODER, wild
 
 import dacombo
 
@@ -29,6 +28,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LANGUAGES = ("en", "ja")
 DOMAINS = ("books", "dvd", "music")
 DACOMBO = ("-m", "dacombo")
+SMALL_ENCODER = "intfloat/e5-small-v2"
 HEADER = ["work", "dacombo", "peer", "ratio"]
 GIGABYTE = 1e9 if sys.platform == "darwin" else 1e9 / 1024  # in ru_maxrss's unit
 
@@ -104,6 +104,8 @@ def commands():
 
 
 def _scoring(language):
+    from trials import wild  # late: every child would inherit torch's memory as its peak
+
     (texts, labels), pool = webis(language, "books"), webis(language, "music")[0]
     batches = {"12,000 reviews": everything(language)}
     if language == "en":
@@ -335,7 +337,7 @@ def _encoding(name):
     from dacombo.pretrained.encoder import SentenceEncoder
     from dacombo.pretrained.locate import locate
 
-    texts = [" ".join(text.split()) for text in everything("en")[::94]]
+    texts = [" ".join(text.split()) for text in everything("en")[::47]]
     folder, _ = locate(name)
     encoder = SentenceEncoder(folder, torch.device("cpu"), Settings.encoder_tokens)
     plain = SentenceTransformer(str(folder), device="cpu")
