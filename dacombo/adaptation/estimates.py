@@ -31,12 +31,13 @@ def estimate(
     accuracy, independent_rows = float(accuracies.mean()), size / max(repeats.mean(), 1)
     if is_measured:
         known, held_out = rows[rows.is_labelled], logits[rows.is_labelled]
-        surprises = known.labels - posterior(held_out)  # (draws, labelled rows, classes)
+        chances = posterior(held_out)  # (draws, labelled rows, classes)
+        surprises = known.labels - chances
         priors = priors + known.pool_counts / size @ surprises
         # How the labelled rows fared, against what was expected of them, holds for the rest too.
         # A labelled text's further repeats count as right, as the final network has learnt it.
         guessed = np.arange(len(known)), decision(held_out).argmax(1)
-        gains, expected = surprises.mean(0)[guessed], posterior(held_out).mean(0)[guessed]
+        gains, expected = surprises.mean(0)[guessed], chances.mean(0)[guessed]
         further = (known.pool_counts - 1).clip(0) / size
         accuracy += (1 - further.sum()) * gains.mean() + further @ (1 - expected)
         accuracy = float(np.clip(accuracy, 0, 1))

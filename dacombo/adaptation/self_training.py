@@ -13,7 +13,6 @@ from dacombo.training.calibration import accuracy, fit_calibration
 from dacombo.training.folds import Folds, Learner, as_floats
 from dacombo.training.training_set import TrainingSet
 
-# The `ablation` benchmark has a row for each mechanism here.
 _GUESS_WEIGHT = 1.5
 _TEACHER_WEIGHT = 5.0
 _CONFIDENCE_POWER = 1.5
