@@ -6,7 +6,19 @@ from unittest.mock import patch
 
 import numpy as np
 from common import print_table
-from trials import DEFAULT, OTHER_LANGUAGES, THREE_CLASSES, TWO_CLASSES, amazon, mean, trials
+from trials import (
+    DEFAULT,
+    OTHER_LANGUAGES,
+    THREE_CLASSES,
+    TWO_CLASSES,
+    Amazon,
+    Recombined,
+    Reposted,
+    SmallSource,
+    amazon,
+    mean,
+    trials,
+)
 
 from dacombo.adaptation.prior_shift import draw_priors
 from dacombo.core.arrays import softmax
@@ -46,11 +58,15 @@ def unchanged(first, *rest):
     return first
 
 
+def whole(*arguments):
+    return 1
+
+
 def nothing(*arguments):
     return None
 
 
-# A key with a dot is patched in the package; any other is a setting.
+# A key with a dot is patched in the package; any other but own_views is a setting.
 NETWORK = {
     "default": {},
     "no naive Bayes": {"naive_bayes": False},
@@ -71,11 +87,23 @@ MECHANISMS = {
     "guesses not leave-one-out": {"training.folds.Learner.logits": in_sample_logits},
     "guesses not weighted": {"adaptation.self_training._CONFIDENCE_POWER": 0},
     "no self-influence taken from pool texts": {"pipeline._self_influence": nothing},
+    "no discount of the starter's slope": {"adaptation.assessor._starter_discount": whole},
+    "no rollback": {"adaptation.self_training._MAX_LOSS": 1},
+    "no word polarity": {"views.polarity.WordPolarity.is_saved": nothing},
+    "no starter texts": {
+        "training.training_set.TrainingSet.extended": unchanged,
+        "own_views": True,
+    },
+}
+NEAR_DUPLICATES = {
+    "default": {},
+    "no adaptation": {"adapt": False},
+    "no deflation": {"adaptation.self_training._MAX_GROWTH": np.inf},
 }
 CONSTANTS = {
     f"{name}={value}": {f"{module}.{name}": value}
     for module, name, values in (
-        ("adaptation.prior_shift", "_CAUTION", (1.0, 2.0)),
+        ("adaptation.prior_shift", "_CAUTION", (0.5, 1.5)),
         ("adaptation.prior_shift", "_SHAPE_ROWS", (50, 400)),
         ("adaptation.self_training", "_GUESS_WEIGHT", (0.7, 3.0)),
         ("training.block_scales", "_DENSE_SCALE", (0.15, 0.4)),
@@ -84,36 +112,54 @@ CONSTANTS = {
 }
 # Every second English pair, such that each target keeps two sources.
 ENGLISH = [pair for at, pair in enumerate(sorted(TWO_CLASSES, key=lambda p: p.target)) if at % 2]
+WEBIS = amazon("webis", "en")[::2] + amazon("webis", "ja")[1::2]
+NO_STARTER = replace(DEFAULT, starter=False)
 GROUPS = {
     "English": (ENGLISH, DEFAULT),
     "three classes": (THREE_CLASSES[::2], DEFAULT),
     "Arabic, Indonesian": (OTHER_LANGUAGES, DEFAULT),
-    "Webis": (
-        amazon("webis", "en")[::2] + amazon("webis", "ja")[1::2],
-        replace(DEFAULT, starter=False),
+    "Webis": (WEBIS, NO_STARTER),
+    "100 source rows": (
+        [SmallSource(pair) for pair in WEBIS[::2] + OTHER_LANGUAGES[::2]],
+        NO_STARTER,
     ),
 }
 
 
-def ablation(variants=MECHANISMS):
-    found = {
-        name: trials(pairs, variants, settings, tuning=True)
-        for name, (pairs, settings) in GROUPS.items()
-    }
+def _change(results, defaults, key):
+    """The mean over all pairs, with its standard error."""
+    changes = [100 * (one[key] - other[key]) for one, other in zip(results, defaults, strict=True)]
+    return f"{np.mean(changes):+.2f} ± {np.std(changes, ddof=1) / len(changes) ** 0.5:.2f}"
+
+
+def ablation(variants=MECHANISMS, groups=GROUPS):
+    found = [trials(pairs, variants, settings, tuning=True) for pairs, settings in groups.values()]
+    joined = {name: [result for of in found for result in of[name]] for name in variants}
     rows = (
         [
             name,
+            *(f"{mean(of[name], 'macro_f1')} / {mean(of[name], 'mix_error')}" for of in found),
             *(
-                f"{mean(of[name], 'macro_f1')} / {mean(of[name], 'mix_error')}"
-                for of in found.values()
-            ),
-            mean(
-                [result for of in found.values() for result in of[name]], "pool_calibration_error"
+                _change(joined[name], joined["default"], key)
+                for key in ("macro_f1", "pool_calibration_error")
             ),
         ]
         for name in variants
     )
-    print_table("Macro-F1 / mix error", ["", *GROUPS, "calibration error on the pool"], rows)
+    header = ["", *groups, "change in macro-F1", "in the pool's calibration error"]
+    print_table("Macro-F1 / mix error", header, rows)
+
+
+def near_duplicates():
+    groups = {
+        f"recombined, {share:.0%} positive": [
+            Recombined(Amazon("webis", language, *pair, share))
+            for language in ("en", "ja")
+            for pair in (("books", "music"), ("dvd", "books"))
+        ]
+        for share in (0.5, 0.3)
+    } | {"reposted": [Reposted(pair) for pair in WEBIS[::3] + OTHER_LANGUAGES[::2] + ENGLISH[::6]]}
+    ablation(NEAR_DUPLICATES, {name: (pairs, NO_STARTER) for name, pairs in groups.items()})
 
 
 def network_ablation():

@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 import peers
-from ablation import ablation, constants, network_ablation
+from ablation import ablation, constants, near_duplicates, network_ablation
 from common import print_table, reviews, run_sections
 from few_labels import labels, more_labels, setfit
 from trials import DEFAULT, amazon, in_parallel, mean, trials
@@ -178,6 +178,7 @@ if __name__ == "__main__":
         lopsided,
         encoder,
         ablation,
+        near_duplicates,
         network_ablation,
         constants,
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from common import reviews
+from common import recombined, reviews
 
 from dacombo import pipeline, starter
 from dacombo.config import Settings
@@ -63,6 +63,45 @@ class Amazon:
             rows = np.random.default_rng(0).permutation(len(pool[0]))
             pool, test = (take(pool, part) for part in np.split(rows, [len(rows) * 2 // 3]))
         return read(self.source, "train"), pool, test
+
+
+@dataclass(frozen=True)
+class Recombined:
+    """A pair whose pool is 4,000 texts made of the sentences of 500."""
+
+    pair: Amazon
+
+    def data(self, tuning=TUNING):
+        source, pool, test = self.pair.data(tuning)
+        pool, texts, labels = _some(pool, 500), [], []
+        for label, count in zip(*np.unique(pool[1], return_counts=True), strict=True):
+            texts += recombined(take(pool, np.flatnonzero(pool[1] == label))[0], 8 * count, "")
+            labels += [label] * 8 * count
+        return source, (texts, np.array(labels)), test
+
+
+@dataclass(frozen=True)
+class Reposted:
+    """A pair whose pool has each text 2.5 times on average, under different signatures."""
+
+    pair: Amazon | Wild
+
+    def data(self, tuning=TUNING):
+        source, pool, test = self.pair.data(tuning)
+        copies = np.random.default_rng(0).geometric(0.4, len(pool[0]))
+        texts, labels = take(pool, np.arange(len(copies)).repeat(copies))
+        return source, ([f"{text} via user{at}" for at, text in enumerate(texts)], labels), test
+
+
+@dataclass(frozen=True)
+class SmallSource:
+    """A pair with 100 of its source's rows."""
+
+    pair: Amazon | Wild
+
+    def data(self, tuning=TUNING):
+        source, pool, test = self.pair.data(tuning)
+        return _some(source, 100), pool, test
 
 
 def amazon(corpus, language, share=0.5):
@@ -119,6 +158,10 @@ def take(data, rows):
     return [data[0][row] for row in rows], data[1][rows]
 
 
+def _some(data, count):
+    return take(data, np.random.default_rng(0).permutation(len(data[0]))[:count])
+
+
 def _at_share(data, share):
     """The largest subset in which this share is positive."""
     rng = np.random.default_rng(0)
@@ -156,15 +199,18 @@ def model_figures(model, probabilities, truth, pool_labels):
 def _trial(variants, prepared, tuning, pair):
     (texts, labels), (pool, pool_labels), (test, truth) = pair.data(tuning)
     rows = TrainingSet.of(texts, labels.tolist(), pool, seed=prepared.random_state)
-    corpus = pipeline.prepare(rows, prepared)
-    embedded = corpus.embedder.embed(test)
-    own = corpus.embedder.embed(pool) if tuning else None
-    results = []
+
+    def prepare():
+        corpus = pipeline.prepare(rows, prepared)
+        return corpus, corpus.embedder.embed(test), tuning and corpus.embedder.embed(pool)
+
+    shared, results = prepare(), []
     for variant in variants:
         changes = {key: value for key, value in variant.items() if "." not in key}
         with ExitStack() as patches:
             for key in variant.keys() - changes.keys():
                 patches.enter_context(patch(f"dacombo.{key}", variant[key]))
+            corpus, embedded, own = prepare() if changes.pop("own_views", False) else shared
             model = pipeline.train(corpus, replace(prepared, **changes)).model
         found = model_figures(
             model, model.calibrate(model.score_embedded(embedded)), truth, pool_labels

@@ -113,6 +113,8 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
             observer("training", step, {"loss": loss}, model)
     network = whole.network(fit)
     logits = whole.logits(fit, network)
+    if last.teacher:
+        logits *= trainer.deflation(logits, rows)
     # A teacher's label is knowledge, and a true one too. Only the model's own guesses are echoes.
     guessed = ~rows.is_true & ~(sampled & used.distill) & bool(last.teacher)
     echoes = as_floats(network(blocks)) - logits

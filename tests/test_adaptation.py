@@ -4,12 +4,12 @@ from helpers import corpus_of, sample, shifted_reviews
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dacombo import ComboClassifier
+from dacombo import ComboClassifier, Labelled
 from dacombo.adaptation import self_training
 from dacombo.adaptation.prior_shift import cautious_prior, class_order, draw_priors
 from dacombo.config import Settings
 from dacombo.core.arrays import softmax
-from dacombo.training.calibration import fit_calibration, match_prior
+from dacombo.training.calibration import fit_calibration, match_prior, spread
 from dacombo.training.folds import Learner
 from dacombo.training.training_set import TrainingSet
 
@@ -65,6 +65,19 @@ def test_a_large_sorted_pool_is_sampled_fairly(monkeypatch, limit):
     assert model.score(*shifted_reviews("music", EVEN, seed=1)) > 0.9
 
 
+@pytest.mark.parametrize("count", [0, 60])
+def test_near_duplicates_in_the_pool_leave_the_model_right_for_new_texts(count):
+    rng, mix = np.random.default_rng(0), [0.3, 0.7]
+    texts, labels = shifted_reviews("music", mix, 150)
+    pool = [f"{text} n{rng.integers(10**6)}" for text in texts for _ in range(10)]
+    model = ComboClassifier(views=["bow"]).fit(
+        *shifted_reviews("books", EVEN), pool, labelled=Labelled(texts[:count], labels[:count])
+    )
+    test, truth = shifted_reviews("music", mix, seed=1)
+    assert model.score(test, truth) > 0.9
+    assert model.shares(test)[1]["share"] == pytest.approx(truth.mean(), abs=0.15)
+
+
 def test_the_pools_own_texts_get_no_more_confidence_than_new_ones():
     model, _ = adapted(EVEN, EVEN)
     seen, new = (
@@ -115,6 +128,12 @@ def test_a_matched_prior_is_the_mean_probability(weights, scale, offset):
     )
 
 
+def test_the_spread_is_that_of_the_log_odds_between_classes():
+    logits = np.random.default_rng(0).normal([3, 0, -1], [1, 2, 3], (200, 3))
+    variances = [np.var(logits[:, one] - logits[:, one - 1]) for one in range(3)]
+    assert spread(logits) == pytest.approx(np.sqrt(np.mean(variances)))
+
+
 def test_calibration_recovers_a_known_slope_and_bias():
     logits = np.random.default_rng(0).normal(0, 3, (5000, 3))
     truth = softmax(0.4 * logits + [1, 0, -1])
@@ -153,7 +172,7 @@ def test_giving_up_widens_the_ranges(caplog):
 
 
 def test_a_round_that_loses_on_the_true_labels_rolls_back(monkeypatch):
-    taught = self_training._taught
+    taught = self_training.SelfTrainer._taught
 
     def spoilt(*arguments, **options):
         folds = taught(*arguments, **options)
@@ -161,7 +180,7 @@ def test_a_round_that_loses_on_the_true_labels_rolls_back(monkeypatch):
         return folds
 
     expected = adapted(EVEN, EVEN, rounds=0)[1]
-    monkeypatch.setattr(self_training, "_taught", spoilt)
+    monkeypatch.setattr(self_training.SelfTrainer, "_taught", spoilt)
     assert adapted(EVEN, EVEN)[1] == expected
 
 
@@ -211,6 +230,16 @@ def test_a_fold_does_not_see_its_own_labels():
 )
 def test_unknown_text_gets_no_confident_answer(model, text):
     assert model.predict_proba([text]).max() < 0.55
+
+
+def test_a_smaller_source_leaves_more_doubt_about_the_slope():
+    pool = shifted_reviews("music", EVEN)[0]
+    few, many = (
+        ComboClassifier(views=["bow"], rounds=0).fit(*shifted_reviews("books", EVEN, rows), pool)
+        for rows in (100, 1600)
+    )
+    doubts = [np.log(of.model_.assessment.posterior.slopes).std() for of in (few, many)]
+    assert doubts[0] > 2 * doubts[1]
 
 
 def test_a_tiny_source_says_nothing_of_the_mix():

@@ -35,6 +35,13 @@ def test_labels_narrow_the_ranges_and_measure_the_accuracy(unlabelled, head):
     assert model.estimated_target_accuracy_ == pytest.approx(model.score(*TEST), abs=0.05)
 
 
+def test_a_rare_class_is_still_predicted_when_clear_rows_have_wrong_labels(unlabelled):
+    noisy, order = TRUTH.copy(), unlabelled.predict_proba(POOL[:100])[:, 1].argsort()
+    noisy[order[:8]], noisy[order[-8:]] = 1, 0
+    model = fit(np.arange(100), labels=noisy)
+    assert model.predict(TEST[0]).mean() == pytest.approx(TEST[1].mean(), abs=0.07)
+
+
 def test_no_row_vouches_for_itself():
     noise = np.random.default_rng(0).integers(2, size=len(POOL))
     assert fit(np.arange(300), labels=noise).estimated_target_accuracy_ < 0.6

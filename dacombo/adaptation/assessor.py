@@ -3,7 +3,7 @@
 import numpy as np
 
 from dacombo.adaptation import labelled_rows
-from dacombo.adaptation.estimates import accuracy_plus_macro_f1, estimate, recall_thresholds
+from dacombo.adaptation.estimates import estimate, recall_thresholds
 from dacombo.adaptation.prior_shift import cautious_prior, draw_priors
 from dacombo.core.arrays import Floats, Indices
 from dacombo.inference.assessment import Assessment
@@ -15,12 +15,14 @@ from dacombo.inference.calibration import (
     slope_transfer,
     systematic_sample,
 )
-from dacombo.training.calibration import accuracy, fit_calibration, match_prior
+from dacombo.training.calibration import accuracy, fit_calibration, match_prior, spread
 from dacombo.training.training_set import STARTER, TrainingSet
 
 _SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
 _MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
-_LEANS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.3])
+# The spread of log-odds at which a measured prior is matched. More favours macro-F1, less accuracy.
+_SHARPNESS = 4.5
+_MAX_SHARPENING = 5  # times the true slope: logits that say nothing must not outvote the prior
 
 
 class Assessor:
@@ -68,27 +70,24 @@ class Assessor:
         # One text's repeats must not set the threshold, unless a stated prior counts them too.
         pool = logits[self._sample(logits, _SAMPLE_ROWS, with_repeats=self.stated is not None)]
         if self.has_pool:
+            balanced = rows.balanced()[rows.is_true]
             if slope is None:
-                balanced = fit_calibration(logits[rows.is_true], rows.balanced()[rows.is_true])
-                slope = balanced.slope * slope_transfer(self.distance) * _starter_discount(rows)
-            slopes = slope * slope_factors(self.distance, np.random.default_rng(1))
+                slope = fit_calibration(logits[rows.is_true], balanced).slope
+                slope *= slope_transfer(self.distance) * _starter_discount(rows)
+            slopes = slope * slope_factors(self.distance, np.random.default_rng(1), balanced.sum())
             biases = match_prior(slopes[:, None, None] * pool, self.priors)
             posterior = Posterior(slopes, biases, self.priors)
         if self.is_measured:
             known = rows.is_labelled
             posterior = labelled_rows.update(posterior, logits[known], rows.labels[known], pool)
         decision = self._decision(posterior, pool, prior) if self.adapt and self.has_pool else plain
-        sample = self._sample(logits, _SAMPLE_ROWS, with_repeats=True)
-        priors = (
-            posterior(logits[sample]).mean(1) if self.has_pool or self.is_measured else self.priors
-        )
         found = estimate(
             rows,
             logits,
-            sample,
+            self._sample(logits, _SAMPLE_ROWS, with_repeats=True),
             posterior,
             decision,
-            priors,
+            None if self.has_pool or self.is_measured else self.priors,
             self.stated,
             self.is_measured,
             self.distance,
@@ -96,17 +95,21 @@ class Assessor:
         thresholds = recall_thresholds(posterior(pool).mean(0), decision(pool))
         return Assessment(source_accuracy, own, decision, posterior, thresholds, found)
 
-    def _decision(self, posterior: Posterior, pool: Floats, usual: Floats) -> Calibration:
-        """`usual` is the stated prior, or else the source's."""
-        slope = float(np.median(posterior.slopes))
-        prior = cautious_prior(posterior.priors, usual) if self.stated is None else usual
-        # At its true prior, a rare class is hardly ever the likeliest. Once that prior is known,
-        # move towards even classes as far as macro-F1 gains more than accuracy loses.
-        leans = _LEANS if self.is_measured else _LEANS[:1]
-        biases = match_prior(slope * pool, prior + leans[:, None] * (1 / len(prior) - prior))
-        truth = posterior(pool).mean(0)
-        gains = [accuracy_plus_macro_f1(truth, slope * pool + bias) for bias in biases]
-        return Calibration(slope, biases[np.argmax(gains)].tolist())
+    def _decision(self, posterior: Posterior, pool: Floats, source_prior: Floats) -> Calibration:
+        slope = sharpness = float(np.median(posterior.slopes))
+        if self.stated is not None:
+            prior = self.stated
+        elif self.is_measured:
+            prior = posterior.priors.mean(0)
+        else:
+            prior = cautious_prior(posterior.priors, source_prior)
+        if self.is_measured:
+            # At its true prior, a rare class is hardly ever the likeliest. Sharper logits give it
+            # nearly its share of the rows, whatever slope a few labels happen to show.
+            sharpness = min(_SHARPNESS / spread(pool), _MAX_SHARPENING * slope)
+        return Calibration(
+            slope, (match_prior(sharpness * pool, prior) * slope / sharpness).tolist()
+        )
 
     def _sample(self, logits: Floats, size: int, with_repeats: bool = False) -> Indices:
         pool = np.flatnonzero(self.rows.in_pool)

@@ -17,13 +17,14 @@ def estimate(
     sample: Indices,
     posterior: Posterior,
     decision: Calibration,
-    priors: Floats,
+    priors: Floats | None,
     stated: Floats | None,
     is_measured: bool,
     distance: float,
 ) -> Estimates:
-    """`sample` stands for the pool, and `priors` are draws of its class prior."""
+    """`sample` stands for the pool. `priors` are draws of its prior, if the posterior's are not."""
     truths, decided = posterior(logits[sample]), decision(logits[sample]).argmax(1)
+    priors = truths.mean(1) if priors is None else priors
     accuracies, size = truths[:, np.arange(len(sample)), decided].mean(1), rows.pool_counts.sum()
     # A text's repeats are right or wrong together, unless its label is known.
     repeats = np.where(rows.is_labelled & is_measured, 0, rows.pool_counts)[sample]
@@ -51,13 +52,6 @@ def estimate(
     ranges = [_range(*of) for of in zip(priors.T, errors, strict=True)]
     mix = (priors.mean(0) / priors.mean(0).sum()).tolist()
     return Estimates(accuracy, ends, mix, ranges, int(rows.is_labelled.sum()), is_measured)
-
-
-def accuracy_plus_macro_f1(truth: Floats, logits: Floats) -> float:
-    """Expected, if `truth` is each row's chance of each class."""
-    decided = np.eye(truth.shape[1])[logits.argmax(1)]
-    hits = (truth * decided).mean(0)
-    return float(hits.sum() + (2 * hits / (truth + decided).mean(0)).mean())
 
 
 def _range(draws: Floats, error: float) -> list[float]:

@@ -19,7 +19,7 @@ _MIN_SOURCE_ROWS = 10  # of the largest class; with fewer, logits say nothing of
 _LEAST_SHARE = 0.01
 _ORDERED_VARIANCE = 0.75
 _LEAN = 0.6  # how far from even classes towards the source's a prior is safe
-_CAUTION = 1.4  # standard deviations, within which a departure from a safe prior is not bet on
+_CAUTION = 1.0  # standard deviations, within which a departure from a safe prior is not bet on
 
 
 def draw_priors(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,17 +10,17 @@ from dacombo.adaptation.assessor import Assessor
 from dacombo.adaptation.shared_terms import fade_unshared
 from dacombo.core.arrays import Floats, Mask
 from dacombo.inference.assessment import Assessment
-from dacombo.training.calibration import accuracy, fit_calibration
+from dacombo.training.calibration import accuracy, fit_calibration, spread
 from dacombo.training.folds import Folds, Learner, as_floats
-from dacombo.training.training_set import TrainingSet
+from dacombo.training.training_set import TARGET, TrainingSet
 
 _GUESS_WEIGHT = 1.5
 _TEACHER_WEIGHT = 5.0
 _CONFIDENCE_POWER = 1.5
-_MAX_POOL_WEIGHT = 4  # times the true labels': a large pool's guesses must not drown them
 _MIN_POOL_TEXTS = 100
-_MIN_SPREAD = 0.1  # of the pool's calibrated logits; with less, they are all but noise
+_MIN_SPREAD = 0.25  # of the pool's calibrated logits; with less, they are all but noise
 _MAX_DISTANCE = 0.85  # beyond it, the domains hardly share a word
+_MAX_GROWTH = 1.5  # of the target's spread over the source's; distinct texts stay within it
 _MAX_LOSS = 0.03  # of held-out accuracy on the true labels, beyond its own noise
 
 
@@ -70,15 +71,15 @@ class SelfTrainer:
         last = Round(0, self.first, replace(self.assessor.assess(self.first.held_out), note=note))
         yield last
         for number in range(1, settings.rounds + 1) if is_wanted and not note else ():
-            folds = _taught(self.learner, last, is_soft=False)
-            if self._has_lost(folds):
+            folds = self._taught(self.learner, last, is_soft=False)
+            if self._true_accuracy(folds) < self._least_accuracy:
                 return
             yield (last := Round(number, folds, self.assessor.assess(folds.held_out), last))
 
     def distil(self, student: Learner) -> Iterator[Round]:
         """One round, in which a learner on the same rows takes the last round's soft labels."""
         *_, teacher = self.rounds()
-        folds, pool = _taught(student, teacher, is_soft=True), student.rows.in_pool
+        folds, pool = self._taught(student, teacher, is_soft=True), student.rows.in_pool
         # The teacher is calibrated, so its labels can calibrate the student as true ones would.
         taught = teacher.assessment.target_calibration(teacher.folds.held_out[pool])
         slope = fit_calibration(folds.held_out[pool], taught).slope
@@ -90,36 +91,52 @@ class SelfTrainer:
         if not self.has_pool:
             return f"the target has fewer than {_MIN_POOL_TEXTS} distinct unlabelled texts"
         pool = self.assessor.reference[self.learner.rows.in_pool]
-        spread = (pool - pool.mean(0)).std(1).mean()
-        if spread < _MIN_SPREAD or self.assessor.distance > _MAX_DISTANCE:
+        if spread(pool) < _MIN_SPREAD or self.assessor.distance > _MAX_DISTANCE:
             return "the source's labels say too little about the target's texts"
         return None
 
-    def _has_lost(self, folds: Folds) -> bool:
+    def deflation(self, logits: Floats, rows: TrainingSet) -> Floats:
+        """(rows, 1): factors that put a taught network's target logits on a new text's scale.
+
+        Near-duplicates echo each other's labels, even across folds. Their logits grow far beyond
+        any new text's, and a threshold that was set among them could lie anywhere.
+        """
+        usual = max(_relative_spread(self.first.held_out, self.learner.rows), 1)
+        factor = min(_MAX_GROWTH * usual / _relative_spread(logits, rows), 1)
+        return np.where(rows.domains == TARGET, factor, 1)[:, None]
+
+    def _taught(self, learner: Learner, teacher: Round, is_soft: bool) -> Folds:
+        # A fold learns from its own predecessor only. Labels from the other folds would carry its
+        # held-out rows' labels back in, and flatter every estimate.
+        by_fold = map(teacher.assessment.target_calibration, teacher.folds.logits)
+        soft = np.full(len(learner.rows), is_soft)
+        folds = learner.fit_folds([pseudo_labelled(learner.rows, own, soft) for own in by_fold])
+        factors = self.deflation(folds.held_out, learner.rows)
+        return replace(folds, logits=folds.logits * factors, held_out=folds.held_out * factors)
+
+    @cached_property
+    def _least_accuracy(self) -> float:
         rows = self.learner.rows
-        targets = rows.balanced()[rows.is_true]
-        now, before = (
-            accuracy(fit_calibration(logits, targets)(logits), targets)
-            for logits in (folds.held_out[rows.is_true], self.first.held_out[rows.is_true])
-        )
-        return bool(before - now > _MAX_LOSS + 0.5 / np.sqrt(targets.sum()))
+        noise = 0.5 / float(np.sqrt(rows.balanced()[rows.is_true].sum()))
+        return self._true_accuracy(self.first) - _MAX_LOSS - noise
+
+    def _true_accuracy(self, folds: Folds) -> float:
+        rows = self.learner.rows
+        logits, targets = folds.held_out[rows.is_true], rows.balanced()[rows.is_true]
+        return accuracy(fit_calibration(logits, targets)(logits), targets)
 
 
-def _taught(learner: Learner, teacher: Round, is_soft: bool) -> Folds:
-    # A fold learns from its own predecessor only. Labels from the other folds would carry its
-    # held-out rows' labels back in, and flatter every estimate.
-    by_fold = map(teacher.assessment.target_calibration, teacher.folds.logits)
-    soft = np.full(len(learner.rows), is_soft)
-    return learner.fit_folds([pseudo_labelled(learner.rows, own, soft) for own in by_fold])
+def _relative_spread(logits: Floats, rows: TrainingSet) -> float:
+    """Of the target's logits over the other domains', or 1 if it has no others to go by."""
+    in_target = rows.domains == TARGET
+    return 1.0 if in_target.all() else spread(logits[in_target]) / spread(logits[~in_target])
 
 
 def pseudo_labelled(rows: TrainingSet, probabilities: Floats, is_soft: Mask) -> TrainingSet:
     """A teacher's probabilities as they are. A model's own guess counts by its lead on the next."""
     second, first = np.sort(probabilities)[:, -2:].T
-    weights = (first - second) ** _CONFIDENCE_POWER
-    cap = _MAX_POOL_WEIGHT * rows.is_true.sum() / max(weights[~rows.is_true].sum(), 1e-9)
     guesses = np.eye(len(rows.classes))[probabilities.argmax(1)]
     return rows.with_pseudo_labels(
         np.where(is_soft[:, None], probabilities, guesses),
-        np.where(is_soft, _TEACHER_WEIGHT, weights * min(_GUESS_WEIGHT, cap)),
+        np.where(is_soft, _TEACHER_WEIGHT, _GUESS_WEIGHT * (first - second) ** _CONFIDENCE_POWER),
     )

@@ -18,9 +18,8 @@ from dacombo.tables.readers import existing_file, open_table
 from dacombo.tables.table import Batch
 from dacombo.tables.writers import Writer, check_output_name
 
-_VERDICT = re.compile(
-    r"(prediction|confidence|flagged)(_\d+)?|probability_.*"
-)  # would sway a labeller
+# The columns that `predict` adds, which would sway a labeller.
+_VERDICT = re.compile(r"(prediction|confidence|flagged)(_\d+)?|probability_.*")
 
 
 def run(arguments: Namespace) -> None:

@@ -26,10 +26,8 @@ FOLDER = "cls-acl10-unprocessed"
 URL = f"https://zenodo.org/record/3251672/files/{FOLDER}.tar.gz"
 SHA256 = "51504dea54dfad525ec5373db0606a263393feb9182ffc50c276682936e14ee5"
 _SIZE = 314_687_066
-_FIRST_TIMEOUT, _LATER_TIMEOUT = (
-    5,
-    30,
-)  # seconds; patience is for a server that is known to be there
+# In seconds. Patience is for a server that is known to be there.
+_FIRST_TIMEOUT, _LATER_TIMEOUT = 5, 30
 _PAUSES = (1, 2, 4, 8)  # after each attempt in a row that brought nothing new
 _LONGEST_PAUSE = 120
 _PASSING_FAULTS = (408, 429, 500, 502, 503, 504)

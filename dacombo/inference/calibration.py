@@ -67,9 +67,10 @@ def slope_transfer(distance: float) -> float:
     return float(np.exp(0.425 - distance))
 
 
-def slope_factors(distance: float, rng: np.random.Generator) -> Floats:
-    """Draws of how much more, or less, a logit says in a domain at this distance."""
-    factors: Floats = np.exp(2 * max(distance - 0.21, 0.03) * standard_normals(rng))
+def slope_factors(distance: float, rng: np.random.Generator, rows: float = 2000) -> Floats:
+    """Draws of how much more, or less, a logit says at this distance than on so many labels."""
+    deviation = np.hypot(2.2 * max(distance - 0.24, 0), 3 / np.sqrt(rows))
+    factors: Floats = np.exp(deviation * standard_normals(rng))
     return factors
 
 

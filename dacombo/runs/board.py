@@ -18,9 +18,8 @@ class Board:
     def __init__(self, file: IO[bytes], run_name: str, settings: Mapping[str, Any]) -> None:
         self.records = RecordWriter(file)
         self._write(file_version="brain.Event:2")
-        self._write(
-            session_log=SessionLog(status=SessionLog.START)
-        )  # drops a replaced run's points
+        # This drops a replaced run's points.
+        self._write(session_log=SessionLog(status=SessionLog.START))
         columns = [hparams.HParam(name) for name in settings]
         metrics = [hparams.Metric(tag) for tag in _COMPARED]
         self._write(summary=hparams.hparams_config_pb(columns, metrics))

@@ -14,9 +14,9 @@ import numpy as np
 from dacombo.core.arrays import Indices
 from dacombo.text.tokens import BASE, PUNCTUATION, UNSPACED, Hashes, Spelling, Tokens, scramble
 
-# A word means something alone. With punctuation goes each character of an unspaced script,
-# where every pair of characters stands in for a word.
-WORD, PUNCTUATION_TERM, PHRASE = (np.array(kind << 62, np.uint64) for kind in range(3))
+# A word, of kind 0, means something alone. With punctuation goes each character of an unspaced
+# script, where every pair of characters stands in for a word.
+PUNCTUATION_TERM, PHRASE = (np.array(kind << 62, np.uint64) for kind in (1, 2))
 ROOM = np.uint64((1 << 14) - 1)
 # As arrays: NumPy converts a scalar anew in each call, which shows when scoring one text.
 _TWO, _HASH_BITS = np.array(2, np.uint64), np.array(~ROOM)

@@ -1,5 +1,6 @@
 """One rule for every block's scale: how well it tells held-out source rows apart by itself."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,7 +8,7 @@ from dacombo.core.tensors import SparseTensor, TensorBlock, TensorBlocks
 from dacombo.training.naive_bayes import NaiveBayes, contrast
 
 _POWER = 0.5  # the source flatters its best view, so the others must keep a say
-_DENSE_SCALE = 0.25  # a dense block's norm is spread over far fewer directions than a sparse one's
+_DENSE_SCALE, _DENSE_WIDTH = 0.25, 100  # a wider block, such as an encoder's, gets more
 _RIDGE = 3.0
 _NOISE_ROWS = 20  # with few rows, every block gets the benefit of the doubt
 
@@ -20,10 +21,16 @@ def choose_scales(blocks: TensorBlocks, targets: Tensor) -> dict[str, float]:
     }
     best = max(strengths.values())
     return {
-        name: (strength / best) ** _POWER
-        * (1 if isinstance(blocks[name], SparseTensor) else _DENSE_SCALE)
+        name: (strength / best) ** _POWER * _full_scale(blocks[name])
         for name, strength in strengths.items()
     }
+
+
+def _full_scale(block: TensorBlock) -> float:
+    """A dense block's norm is spread over far fewer directions than a sparse one's."""
+    if isinstance(block, SparseTensor):
+        return 1.0
+    return _DENSE_SCALE * float(np.cbrt(max(block.shape[1] / _DENSE_WIDTH, 1)))
 
 
 def _leave_one_out_logits(block: TensorBlock, targets: Tensor) -> Tensor:
