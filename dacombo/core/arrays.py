@@ -28,6 +28,12 @@ def sigmoid(array: Array) -> Array:
     return np.tanh(array * 0.5) * 0.5 + 0.5 if isinstance(array, np.ndarray) else array.sigmoid()
 
 
+def product(rows: Any, matrix: Array) -> Array:
+    """`rows @ matrix`. NumPy gets one row at a time, or BLAS would set its threads against ours."""
+    is_dense_batch = isinstance(rows, np.ndarray) and len(rows) > 1
+    return (rows[:, None] @ matrix)[:, 0] if is_dense_batch else rows @ matrix
+
+
 def wilson_interval(share: float, rows: float, deviations: float) -> list[float]:
     """For a share counted in so many rows (Wilson 1927)."""
     pull = deviations**2 / rows

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dacombo.core.arrays import Indices, Singles
 
-_GATHERED_VALUES = 200_000  # keeps the gathered rows of a product in the processor's cache
+_GATHERED_VALUES = 500_000  # keeps the gathered rows of a product in the processor's cache
 
 
 @dataclass(eq=False, slots=True)

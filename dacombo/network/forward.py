@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dacombo.core.arrays import Array, library, sigmoid
+from dacombo.core.arrays import Array, library, product, sigmoid
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Head:
         if (weight := self.parameters.get("output_weight")) is not None:
             # Unit output weights: were they free to grow, the first layer would escape its penalty.
             weight = weight / (weight**2).sum(0) ** 0.5
-            logits = logits * sigmoid(logits) @ weight + self.parameters["output_bias"]
+            logits = product(logits * sigmoid(logits), weight) + self.parameters["output_bias"]
         # Two classes need one logit only, which halves the work.
         return (
             library(logits).concatenate([-logits, logits], 1) / 2
@@ -46,7 +46,7 @@ class Network:
 
     def products(self, blocks: Mapping[str, Any]) -> list[Array]:
         """Each block's part of the first layer, as (documents, units)."""
-        return [blocks[name] @ weight for name, weight in self.weights.items()]
+        return [product(blocks[name], weight) for name, weight in self.weights.items()]
 
     @cached_property
     def weights(self) -> dict[str, Array]:

@@ -129,7 +129,9 @@ def as_text(value: Any) -> str:
 
 
 def column_texts(values: Sequence[Any]) -> list[str]:
-    if set(map(type, values)) <= {str, int, float, NoneType}:  # far quicker, and nearly all
+    if (kinds := set(map(type, values))) == {str}:
+        return list(values)
+    if kinds <= {str, int, float, NoneType}:  # far quicker, and nearly all
         return ["" if value is None or value != value else str(value) for value in values]
     return list(map(as_text, values))
 

@@ -15,7 +15,7 @@ from dacombo.text.tokens import Hashes, Tokens
 
 HEADLINE, ENDING, MIDDLE = range(3)
 MAX_CHUNK_TEXTS = 8192  # a text's number must fit in the room of a term's key
-CHUNK_CHARACTERS = 400_000  # less makes threads wait on each other, and more overflows the cache
+CHUNK_CHARACTERS = 600_000  # less makes threads wait on each other, and more overflows the cache
 _MAX_THREADS = 8
 Result = TypeVar("Result")
 

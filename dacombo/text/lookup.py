@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from dacombo.core.arrays import Indices
 from dacombo.text.tokens import BASE, Hashes, scramble
 
-_SLOTS_PER_KEY = 64  # so that few keys share a slot
-_MAX_SLOTS = 1_000_000  # but a larger table misses the processor's cache
+_SLOTS_PER_KEY = 16  # so that few keys share a slot
+_MAX_SLOTS = 500_000  # but a larger table misses the processor's cache
 _SHARED = -1
 Level = tuple[NDArray[np.int32], Hashes, Hashes]  # a table, its multiplier and its shift
 
