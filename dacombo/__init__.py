@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from dacombo.inference.predictor import load_predictor
     from dacombo.views.base import View
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "CheckpointError",
     "ComboClassifier",

@@ -64,5 +64,13 @@ def test_only_the_mlp_learns_exclusive_or():
 def test_a_block_of_noise_gets_little_weight():
     blocks, targets = blocks_and_targets(2)
     noise = torch.randn(len(targets), 50, generator=torch.Generator().manual_seed(0))
-    scales = choose_scales(blocks | {"noise": torch.nn.functional.normalize(noise)}, targets)
+    scales = choose_scales(blocks | {"noise": torch.nn.functional.normalize(noise)}, targets, False)
     assert scales["noise"] < scales["svd"] / 5
+
+
+def test_a_wide_block_gets_more_weight_only_beside_target_labels():
+    blocks, targets = blocks_and_targets(2)
+    wide = {"wide": torch.nn.functional.pad(blocks["svd"], (0, 750)), "svd": blocks["svd"]}
+    for has_labels, factor in ((False, 1), (True, 2)):
+        scales = choose_scales(wide, targets, has_labels)
+        assert scales["wide"] == pytest.approx(factor * scales["svd"], rel=1e-3)

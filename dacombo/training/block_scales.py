@@ -8,12 +8,14 @@ from dacombo.core.tensors import SparseTensor, TensorBlock, TensorBlocks
 from dacombo.training.naive_bayes import NaiveBayes, contrast
 
 _POWER = 0.5  # the source flatters its best view, so the others must keep a say
-_DENSE_SCALE, _DENSE_WIDTH = 0.25, 100  # a wider block, such as an encoder's, gets more
+_DENSE_SCALE, _DENSE_WIDTH = 0.25, 100
 _RIDGE = 3.0
 _NOISE_ROWS = 20  # with few rows, every block gets the benefit of the doubt
 
 
-def choose_scales(blocks: TensorBlocks, targets: Tensor) -> dict[str, float]:
+def choose_scales(
+    blocks: TensorBlocks, targets: Tensor, has_target_labels: bool
+) -> dict[str, float]:
     strengths = {
         name: _signal_to_noise(_leave_one_out_logits(block, targets), targets)
         + _NOISE_ROWS / len(targets)
@@ -21,16 +23,19 @@ def choose_scales(blocks: TensorBlocks, targets: Tensor) -> dict[str, float]:
     }
     best = max(strengths.values())
     return {
-        name: (strength / best) ** _POWER * _full_scale(blocks[name])
+        name: (strength / best) ** _POWER * _full_scale(blocks[name], has_target_labels)
         for name, strength in strengths.items()
     }
 
 
-def _full_scale(block: TensorBlock) -> float:
+def _full_scale(block: TensorBlock, has_target_labels: bool) -> float:
     """A dense block's norm is spread over far fewer directions than a sparse one's."""
     if isinstance(block, SparseTensor):
         return 1.0
-    return _DENSE_SCALE * float(np.cbrt(max(block.shape[1] / _DENSE_WIDTH, 1)))
+    # More of a wide block, such as an encoder's, ranks the target better. It also adds an offset,
+    # which only labels can tell from a change of prior.
+    widening = max(block.shape[1] / _DENSE_WIDTH, 1) if has_target_labels else 1
+    return _DENSE_SCALE * float(np.cbrt(widening))
 
 
 def _leave_one_out_logits(block: TensorBlock, targets: Tensor) -> Tensor:

@@ -50,7 +50,8 @@ class Learner:
         self._labelled = take_rows(self._scaled, rows.is_true)
         self.scales = scales or dict.fromkeys(blocks, 1.0)
         if settings.scale_blocks and not scales:
-            self.scales = choose_scales(self._labelled, self._targets(rows[rows.is_true]))
+            targets = self._targets(rows[rows.is_true])
+            self.scales = choose_scales(self._labelled, targets, bool(rows.is_labelled.any()))
 
     def with_term_scales(self, term_scales: TermScales) -> "Learner":
         return Learner(self.blocks, self.rows, self.settings, self.scales, term_scales)
