@@ -29,7 +29,8 @@ logger = logging.getLogger(__name__)
 MAX_POOL_TEXTS = 100_000
 _FOLD_POOL_TEXTS = 10_000
 _TEACHER_POOL_TEXTS = 5_000
-_TRANSLATED_DISTANCE = 0.6  # the most, if a view reads every language: words then say little
+# The most, if a view reads every language. Words then say little, but each language has its offset.
+_TRANSLATED_DISTANCE = 0.75
 # Told of a stage ("adaptation" or "training"), its step, some figures and the model so far.
 Observer = Callable[[str, int, dict[str, float], Model], None]
 
