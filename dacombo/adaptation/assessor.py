@@ -16,7 +16,7 @@ from dacombo.inference.calibration import (
     systematic_sample,
 )
 from dacombo.training.calibration import accuracy, fit_calibration, match_prior, spread
-from dacombo.training.training_set import STARTER, TrainingSet
+from dacombo.training.training_set import TrainingSet
 
 _SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
 _MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
@@ -122,4 +122,4 @@ def _starter_discount(rows: TrainingSet) -> float:
     """Of the slope: the starter's texts are plainer than people's, and its neutral ones far so."""
     if rows.starter_is_source and len(rows.classes) > 2:
         return 0.5
-    return 0.9 if rows.starter_is_source or (rows.domains == STARTER).any() else 1.0
+    return 0.9 if rows.has_starter else 1.0

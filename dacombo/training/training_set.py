@@ -158,6 +158,10 @@ class TrainingSet:
         return self.in_source if self.in_source.any() else self.is_labelled
 
     @property
+    def has_starter(self) -> bool:
+        return self.starter_is_source or bool((self.domains == STARTER).any())
+
+    @property
     def in_pool(self) -> Mask:
         return self.pool_counts > 0
 
