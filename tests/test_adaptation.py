@@ -242,6 +242,16 @@ def test_a_smaller_source_leaves_more_doubt_about_the_slope():
     assert doubts[0] > 2 * doubts[1]
 
 
+@pytest.mark.parametrize("weight", [1e-9, 1 / 600, 1e4])
+def test_source_weights_of_any_size_give_finite_ranges(weight):
+    pool = shifted_reviews("music", EVEN)[0]
+    model = ComboClassifier(views=["bow"]).fit(
+        *shifted_reviews("books", EVEN), pool, sample_weight=np.full(600, weight)
+    )
+    ranges = [model.estimated_target_accuracy_range_, *model.target_prior_range_]
+    assert np.isfinite(ranges).all() and np.isfinite(model.shares(pool)[0]["share"])
+
+
 def test_a_tiny_source_says_nothing_of_the_mix():
     model = ComboClassifier().fit(["good", "bad"], [1, 0], sample("music")[0])
     assert np.ptp(model.target_prior_range_[0]) > 0.8

@@ -20,7 +20,7 @@ _CONFIDENCE_POWER = 1.5
 _MIN_POOL_TEXTS = 100
 _MIN_SPREAD = 0.25  # of the pool's calibrated logits; with less, they are all but noise
 _MAX_DISTANCE = 0.85  # beyond it, the domains hardly share a word
-_MAX_GROWTH = 1.5  # of the target's spread over the source's; distinct texts stay within it
+_MAX_GROWTH = 1.5  # of the target's spread over the source's; distinct texts seldom pass it
 _MAX_LOSS = 0.03  # of held-out accuracy on the true labels, beyond its own noise
 
 

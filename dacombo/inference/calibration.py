@@ -69,7 +69,7 @@ def slope_transfer(distance: float) -> float:
 
 def slope_factors(distance: float, rng: np.random.Generator, rows: float = 2000) -> Floats:
     """Draws of how much more, or less, a logit says at this distance than on so many labels."""
-    deviation = np.hypot(2.2 * max(distance - 0.24, 0), 3 / np.sqrt(rows))
+    deviation = np.hypot(2.2 * max(distance - 0.24, 0), 3 / np.sqrt(max(rows, 10)))
     factors: Floats = np.exp(deviation * standard_normals(rng))
     return factors
 
