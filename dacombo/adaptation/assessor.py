@@ -20,6 +20,8 @@ from dacombo.training.training_set import TrainingSet
 
 _SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
 _MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
+# With the starter no term is faded, so even near domains have the offset of this distance.
+_LEAST_UNFADED_DISTANCE = 0.32
 # The spread of log-odds at which a measured prior is matched. More favours macro-F1, less accuracy.
 _SHARPNESS = 4.5
 _MAX_SHARPENING = 5  # times the true slope: logits that say nothing must not outvote the prior
@@ -36,6 +38,7 @@ class Assessor:
         self, rows: TrainingSet, logits: Floats, distance: float, stated: Floats | None, adapt: bool
     ) -> None:
         self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, adapt
+        self.offset_distance = max(distance, _LEAST_UNFADED_DISTANCE * rows.has_starter)
         self.has_pool = bool(rows.in_pool.sum() >= _MIN_POOL_ROWS)
         targets = rows.source_only().balanced()[rows.is_true]
         self.reference = fit_calibration(logits[rows.is_true], targets).apply(logits)
@@ -44,7 +47,7 @@ class Assessor:
         pool = self.reference[self._sample(self.reference, min(rows.in_pool.sum(), 2000))]
         rng = np.random.default_rng(0)
         self.priors = draw_priors(
-            self.reference[rows.is_true], targets, pool, distance, rng, rows.order
+            self.reference[rows.is_true], targets, pool, self.offset_distance, rng, rows.order
         )
         self.is_measured = labelled_rows.is_fair_sample(rows, self.reference, self.priors)
         if stated is not None:
@@ -90,7 +93,7 @@ class Assessor:
             None if self.has_pool or self.is_measured else self.priors,
             self.stated,
             self.is_measured,
-            self.distance,
+            self.offset_distance,
         )
         thresholds = recall_thresholds(posterior(pool).mean(0), decision(pool))
         return Assessment(source_accuracy, own, decision, posterior, thresholds, found)

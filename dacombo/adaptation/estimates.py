@@ -44,8 +44,7 @@ def estimate(
         accuracy = float(np.clip(accuracy, 0, 1))
         ends = wilson_interval(accuracy, 1 / (1 / len(known) + 1 / independent_rows), _DEVIATIONS)
     else:
-        # With the starter no term is faded, which leaves more doubt even between near domains.
-        unmodelled = _UNMODELLED * max(distance - 0.2, 0.14 if rows.has_starter else 0.075)
+        unmodelled = _UNMODELLED * max(distance - 0.2, 0.075)
         ends = _range(
             accuracies, np.sqrt(accuracy * (1 - accuracy) / independent_rows + unmodelled**2)
         )
