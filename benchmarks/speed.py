@@ -77,23 +77,11 @@ def everything(language):
 def commands():
     def rows():
         for language in LANGUAGES:
-            for pair, repeats in (("books-music", 1),):
-                theirs = process(ROOT / "benchmarks" / "recipe.py", pair, language, repeats=repeats)
-                for flags in ([], ["--no-adapt"]):
-                    ours = process(
-                        ROOT / "train.py",
-                        "--pair",
-                        pair,
-                        "--language",
-                        language,
-                        *flags,
-                        repeats=repeats,
-                    )
-                    yield row(
-                        " ".join(["train.py --pair", pair, "--language", language, *flags]),
-                        ours,
-                        theirs,
-                    )
+            theirs = process(ROOT / "benchmarks" / "recipe.py", "books-music", language, repeats=3)
+            for extra in ([], ["--no-adapt"]):
+                flags = ["--pair", "books-music", "--language", language, *extra]
+                ours = process(ROOT / "train.py", *flags, repeats=3)
+                yield row(" ".join(["train.py", *flags]), ours, theirs)
         torch = process("-c", "import torch", repeats=5)
         yield row("dacombo --help", process(*DACOMBO, "--help", repeats=5), torch)
         yield row(

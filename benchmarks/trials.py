@@ -23,7 +23,7 @@ from dacombo.training.training_set import TrainingSet
 
 DEFAULT = Settings()
 SMALL_ENCODER = "intfloat/e5-small-v2"
-# DACOMBO_SPLIT=dev scores rows that no reported figure uses. Defaults are tuned on those.
+# DACOMBO_SPLIT=dev scores rows that no test figure uses. Defaults are tuned on those.
 TUNING = os.environ.get("DACOMBO_SPLIT") == "dev"
 
 
