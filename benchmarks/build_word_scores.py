@@ -1,15 +1,16 @@
-"""Rebuild dacombo/data/starter/words.tsv from an encoder and the starter, in a few minutes:
+"""Rebuild the English scores.tsv from an encoder and the starter, in a few minutes:
 
 python benchmarks/build_word_scores.py
 """
 
 import re
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from dacombo.data.starter import WORDS, starter
+from dacombo.knowledge.folders import FOLDER, starter
 from dacombo.pretrained.encoder import SentenceEncoder
 from dacombo.pretrained.locate import locate
 
@@ -43,6 +44,20 @@ def inflections(word):
     yield from ((joined if stem == word else stem).removesuffix("e") + end for end in ("ed", "est"))
 
 
+def without_prejudice(table):
+    """The encoder ties groups, places and names to good or bad, and none may keep a polarity."""
+    lines = Path(__file__).with_name("words_without_polarity.txt").read_text("utf-8").splitlines()
+    listed = [word for line in lines if not line.startswith(("#", "[")) for word in line.split()]
+    barred = {form for word in listed for form in (word, *inflections(word))}
+    return {word: polarity for word, polarity in table.items() if word not in barred}
+
+
+def write(table):
+    lines = sorted(f"{word}\t{polarity}\n" for word, polarity in table.items() if polarity)
+    text = "word\tpolarity\n" + "".join(lines)
+    (FOLDER / "en" / "scores.tsv").write_text(text, "utf-8", newline="\n")
+
+
 def main():
     encoder = SentenceEncoder(locate(ENCODER, REVISION)[0], torch.device("cpu"), 256)
 
@@ -71,8 +86,7 @@ def main():
         if len(word) > 2 and abs(found) >= 1 and not word.endswith(("ed", "ing", "ly")):
             for form in inflections(word):
                 table.setdefault(form, found)
-    lines = sorted(f"{word}\t{polarity}\n" for word, polarity in table.items() if polarity)
-    WORDS.write_text("word\tpolarity\n" + "".join(lines), "utf-8", newline="\n")
+    write(without_prejudice(table))
 
 
 if __name__ == "__main__":

@@ -112,6 +112,19 @@ def run_pipeline(texts, batch_size=8):
 sentiment_pipeline = remembered(run_pipeline)
 
 
+@remembered
+def multilingual_stars(texts):
+    """(texts, 5): the multilingual BERT pipeline's probability of each number of stars."""
+    from transformers import pipeline
+
+    name = "nlptown/bert-base-multilingual-uncased-sentiment"
+    rate = pipeline("sentiment-analysis", name, device="cpu", truncation=True, max_length=256)
+    order = np.argsort([len(text) for text in texts])
+    answers = rate([texts[at] for at in order], batch_size=8, top_k=None)
+    by_label = [sorted(answer, key=lambda star: star["label"]) for answer in answers]
+    return np.array([[star["score"] for star in answer] for answer in by_label])[order.argsort()]
+
+
 def logistic_regression(vectors, labels, others, classes):
     from sklearn.linear_model import LogisticRegression
 

@@ -8,11 +8,11 @@ from dacombo.core.errors import CheckpointError, DacomboError
 if TYPE_CHECKING:
     from dacombo.classifier import ComboClassifier, Labelled, Unlabelled, load
     from dacombo.core.progress import progress_bars
-    from dacombo.data.starter import starter
-    from dacombo.inference.predictor import load_predictor
+    from dacombo.inference.predictor import load_predictor, suggest
+    from dacombo.knowledge.folders import starter
     from dacombo.views.base import View
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = [
     "CheckpointError",
     "ComboClassifier",
@@ -24,12 +24,14 @@ __all__ = [
     "load_predictor",
     "progress_bars",
     "starter",
+    "suggest",
 ]
 _HOMES = {
     "View": "views.base",
     "load_predictor": "inference.predictor",
     "progress_bars": "core.progress",
-    "starter": "data.starter",
+    "suggest": "inference.predictor",
+    "starter": "knowledge.folders",
 }
 
 

@@ -22,6 +22,7 @@ from dacombo.core.tensors import SparseTensor, to_tensors
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
 from dacombo.inference.predictor import Predictor
+from dacombo.knowledge.folders import Starter
 from dacombo.training.training_set import TrainingSet
 from dacombo.views.base import View
 
@@ -62,7 +63,9 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings, Predictor):  # t
         estimated_target_accuracy_, estimated_target_accuracy_range_: with a 90% range.
         target_prior_, target_prior_range_: the target's class mix, and (classes, 2) 90% ranges.
         estimates_are_measured_: whether those rest on a fair sample of labelled target rows.
-        used_starter_: whether the shipped English knowledge agreed with the labels, and was used.
+        estimated_target_macro_f1_: the mean of the classes' F1 that is expected there.
+        languages_: each language's code, or "unknown", and its number of target rows.
+        used_starter_: whether the shipped knowledge agreed with the labels, and was used.
     """
 
     def fit(
@@ -82,7 +85,7 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings, Predictor):  # t
         source_domains: each row's domain, if the source pools several.
         log_dir: a folder for TensorBoard's curves.
         """
-        settings, texts = self.validated(), as_texts(X)
+        settings, texts = self.validated(), X if isinstance(X, Starter) else as_texts(X)
         if not isinstance(target_texts, Unlabelled):
             target_texts = Unlabelled([] if target_texts is None else target_texts)
         if not isinstance(labelled, Labelled | None):
@@ -95,6 +98,7 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings, Predictor):  # t
             sources=None if source_domains is None else as_labels(source_domains, "source_domains"),
             labelled=labelled.rows if labelled else (),
             seed=settings.random_state,
+            starter=settings.starter,
         )
         corpus = pipeline.prepare(rows, settings)
         if log_dir is None:

@@ -17,6 +17,7 @@ from dacombo.core.files import user_path
 
 CHOICES = {
     "head": ("logistic", "mlp"),
+    "quantifier": ("joint", "em", "bbse"),
     "tokenizer": ("builtin", "mecab"),
     "weighting": ("presence", "tfidf"),
     "doc2vec_trainer": ("torch", "gensim"),
@@ -55,6 +56,7 @@ class Settings:
     folds: int = 4
     starter: bool = True
     adapt: bool = True
+    quantifier: str | Callable[[Any], Any] = "joint"
     rounds: int = 3
     target_prior: Sequence[float] | Mapping[Any, float] | None = None
     encoder: str | None = None
@@ -89,7 +91,7 @@ def _plain(name: str, value: Any) -> Any:
         own = dict.fromkeys(view for view in chosen if isinstance(view, type))
         # The views' own package checks the names and the classes.
         return (*sorted({str(view) for view in chosen if not isinstance(view, type)}), *own)
-    if name == "head" and callable(value):
+    if name in ("head", "quantifier") and callable(value):
         return value
     if name == "target_prior":
         return _class_prior(value)
@@ -120,6 +122,8 @@ def plain_settings(settings: Settings) -> dict[str, Any]:
     head = settings.head
     return vars(settings) | {
         "head": head if isinstance(head, str) else getattr(head, "__name__", "its class"),
+        # Only training needs a quantifier, so one's own leaves no trace.
+        "quantifier": settings.quantifier if isinstance(settings.quantifier, str) else "joint",
         "views": [getattr(view, "name", view) for view in settings.views],
     }
 

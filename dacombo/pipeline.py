@@ -8,44 +8,30 @@ from typing import Any
 
 import numpy as np
 
+from dacombo.adaptation.assessor import Assessor, Target
+from dacombo.adaptation.corpus import Corpus, embed_rows
+from dacombo.adaptation.estimates import for_whole_pool
+from dacombo.adaptation.languages import readable_languages
+from dacombo.adaptation.pivots import distances
 from dacombo.adaptation.self_training import SelfTrainer
-from dacombo.adaptation.shared_terms import domain_distance
-from dacombo.adaptation.starter import check_source, with_starter
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats
-from dacombo.core.devices import choose_device
+from dacombo.core.arrays import Floats, Mask
 from dacombo.core.errors import DacomboError
-from dacombo.core.tensors import SparseTensor, TensorBlocks, take_rows, to_tensors, torch_defaults
-from dacombo.inference.model import Model, Seen, SelfInfluence
+from dacombo.core.tensors import SparseTensor, take_rows, to_tensors, torch_defaults
+from dacombo.inference.model import Model, Pool
 from dacombo.network.modules import to_numpy
-from dacombo.text.tokens import Hashes
 from dacombo.training.folds import Learner, as_floats
-from dacombo.training.training_set import STARTER, TrainingSet
+from dacombo.training.training_set import TrainingSet
 from dacombo.views import chosen_views
-from dacombo.views.embedder import Embedder
+from dacombo.views.polarity import OPINION, WordPolarity
 
 logger = logging.getLogger(__name__)
 # A larger pool is sampled down to these, as more rows cost time and gain nothing measurable.
 MAX_POOL_TEXTS = 100_000
 _FOLD_POOL_TEXTS = 10_000
 _TEACHER_POOL_TEXTS = 5_000
-# The most, if a view reads every language. Words then say little, but each language has its offset.
-_TRANSLATED_DISTANCE = 0.75
 # Told of a stage ("adaptation" or "training"), its step, some figures and the model so far.
 Observer = Callable[[str, int, dict[str, float], Model], None]
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """A training set in every saved view. Several heads can share one."""
-
-    rows: TrainingSet
-    seen: Seen
-    embedder: Embedder
-    blocks: TensorBlocks
-    fingerprints: Hashes
-    distance: float
-    uses_starter: bool
 
 
 @dataclass(frozen=True)
@@ -53,28 +39,16 @@ class Trained:
     model: Model
     rows: TrainingSet  # those that the folds had
     held_out_logits: Floats  # for each of them
+    assessor: Assessor
 
 
 @torch_defaults()
 def prepare(rows: TrainingSet, settings: Settings) -> Corpus:
     """Stage one: fit the views."""
     _stated_prior(settings, rows.classes)  # fail before the long work
-    device = choose_device(settings.device)
     if settings.distill and rows.is_true.all():
         raise DacomboError("distill needs unlabelled target texts for the encoder to label")
-    is_multilingual = any(view.is_multilingual(settings) for view in chosen_views(settings))
-    rows = check_source(rows, is_multilingual)
-    members = {"source": rows.in_source, "pool": rows.in_pool, "labelled": rows.is_labelled}
-    seen = {name: np.sort(rows.identities[chosen]) for name, chosen in members.items()}
-    rows, _ = rows.sample(MAX_POOL_TEXTS)
-    extended = with_starter(rows) if settings.starter else None
-    rows, settings = extended or rows, replace(settings, starter=extended is not None)
-    views = [view for view in chosen_views(settings) if view.is_saved(settings)]
-    embedder, blocks, documents = Embedder.fit(rows.texts.tolist(), views, settings)
-    distance = domain_distance(SparseTensor.of(documents.words, device), rows)
-    distance = min(distance, _TRANSLATED_DISTANCE) if is_multilingual else distance
-    tensors = to_tensors(blocks, device)
-    return Corpus(rows, seen, embedder, tensors, documents.fingerprints, distance, settings.starter)
+    return embed_rows(rows, settings, MAX_POOL_TEXTS)
 
 
 @torch_defaults()
@@ -82,17 +56,15 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
     """Stages two and three, on those of the corpus's views that `settings` names."""
     used = replace(settings, starter=settings.starter and corpus.uses_starter)
     views = [view.name for view in chosen_views(used) if view.is_saved(used)]
-    kept = used.starter | (corpus.rows.domains != STARTER)
-    rows, blocks = corpus.rows[kept], take_rows({name: corpus.blocks[name] for name in views}, kept)
+    rows, kept, is_readable = _learnable(corpus, used)
+    blocks = take_rows({name: corpus.blocks[name] for name in views}, kept)
     # Folds only calibrate and teach, for which a sample of the pool is enough.
     sample, sampled = rows.sample(_TEACHER_POOL_TEXTS if used.distill else _FOLD_POOL_TEXTS)
     learner = Learner(take_rows(blocks, sampled), sample, used)
+    target = _target(corpus, sample, np.flatnonzero(kept)[sampled], is_readable, used)
     assemble = partial(Model, settings, rows.classes, corpus.embedder.only(views), corpus.seen)
 
-    stated = _stated_prior(settings, rows.classes)
-    trainer = SelfTrainer(
-        _teacher(corpus, learner) if used.distill else learner, corpus.distance, stated
-    )
+    trainer = SelfTrainer(_teacher(corpus, learner) if used.distill else learner, target)
     for last in trainer.distil(learner) if used.distill else trainer.rounds():
         if observer and (estimates := last.assessment.estimates):
             figures = {
@@ -101,8 +73,6 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
             }
             model = assemble(to_numpy(last.folds.networks[0]), last.assessment)
             observer("adaptation", last.number, figures, model)
-    if note := last.assessment.note:
-        logger.warning("Not self-training: %s.", note)
 
     whole = last.folds.learner
     if not sampled.all():
@@ -113,33 +83,84 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
             model = assemble(to_numpy(whole.network(fit)), last.assessment)
             observer("training", step, {"loss": loss}, model)
     network = whole.network(fit)
-    logits = whole.logits(fit, network)
-    if last.teacher:
-        logits *= trainer.deflation(logits, rows)
-    # A teacher's label is knowledge, and a true one too. Only the model's own guesses are echoes.
-    guessed = ~rows.is_true & ~(sampled & used.distill) & bool(last.teacher)
-    echoes = as_floats(network(blocks)) - logits
-    influence = _self_influence(echoes[guessed], corpus.fingerprints[kept][guessed])
-    assessment = last.assessment
-    if (unlabelled := ~sample.is_true).any():
-        # `shares` would take any offset between this network and its folds for a change of prior.
-        offset = (logits[sampled] - last.folds.held_out)[unlabelled].mean(0)
-        assessment = replace(assessment, posterior=assessment.posterior.shifted(offset))
-    model = assemble(to_numpy(network), assessment, influence)
+
+    # A teacher's label is knowledge, and a true one too. Only a model's own labels are taken out.
+    is_own = ~rows.is_true & ~(sampled & used.distill) & bool(last.teacher)
+    logits = as_floats(network(blocks))
+    self_influence = (logits - whole.logits(fit, network)) * is_own[:, None]
+    assessment = trainer.assessor.transferred(last.assessment, (logits - self_influence)[sampled])
+    model = _with_pool(assemble(to_numpy(network), assessment), corpus, kept, self_influence)
+    if note := model.assessment.note:
+        logger.warning("Not self-training: %s.", note)
     if observer:
         observer("training", step + 1, {"loss": loss}, model)
-    return Trained(model, sample, last.folds.held_out)
+    return Trained(model, sample, last.folds.held_out, trainer.assessor)
 
 
-def _self_influence(echoes: Floats, fingerprints: Hashes) -> SelfInfluence | None:
-    keys, firsts = np.unique(fingerprints.view(np.int64), return_index=True)
-    return SelfInfluence(keys, echoes[firsts].astype(np.float32)) if len(keys) else None
+def _learnable(corpus: Corpus, settings: Settings) -> tuple[TrainingSet, Mask, Mask]:
+    """The rows to learn from, which of the corpus's those are, and the languages they can read.
+
+    A near-duplicate counts as a repeat of its original.
+    """
+    rows = corpus.rows
+    has_label = rows.is_true & (~rows.in_starter | settings.starter | rows.starter_is_source)
+    is_multilingual = any(view.is_multilingual(settings) for view in chosen_views(settings))
+    is_readable = readable_languages(rows[has_label], len(corpus.languages), is_multilingual)
+    counts = np.bincount(corpus.originals, rows.pool_counts, len(rows)).astype(np.intp)
+    counts *= is_readable[rows.languages] & corpus.embedded.is_answer
+    kept = has_label | (counts > 0)
+    if not settings.starter:
+        rows = replace(rows, sides=None)
+    return replace(rows, pool_counts=counts)[kept], kept, is_readable
+
+
+def _target(
+    corpus: Corpus, rows: TrainingSet, places: np.ndarray, is_readable: Mask, settings: Settings
+) -> Target:
+    """For these rows, which have these places in the corpus."""
+    chosen = np.isin(np.arange(len(corpus.rows)), places)
+    words = take_rows({"": corpus.words}, chosen)[""]
+    assert isinstance(words, SparseTensor)
+    opinions = None
+    if rows.sides is not None:
+        opinions = as_floats(corpus.blocks[WordPolarity.name])[places, OPINION]  # type: ignore[arg-type]
+    stated = _stated_prior(settings, rows.classes)
+    return Target(distances(words, rows, len(is_readable)), is_readable, words, opinions, stated)
+
+
+def _with_pool(model: Model, corpus: Corpus, kept: Mask, self_influence: Floats) -> Model:
+    """The model as it knows its pool again, with the estimates for all of that."""
+    rows, embedded, found = corpus.rows, corpus.embedded, model.assessment
+    if not rows.in_pool.any():
+        return model
+    influence = np.zeros(rows.labels.shape, np.float32)
+    influence[kept] = self_influence
+    keys, firsts = np.unique(embedded.fingerprints[rows.in_pool], return_index=True)
+    members = np.flatnonzero(rows.in_pool)[firsts]
+    originals = corpus.originals[members]
+    model = replace(model, pool=Pool(keys, influence[originals], embedded.fingerprints[originals]))
+
+    scored = model.score_embedded(embedded)
+    independent = np.unique(originals[scored.is_readable[members]])
+    texts = np.bincount(rows.languages[independent], minlength=len(found.domains)).tolist()
+    domains = [of and replace(of, pool_texts=texts[at]) for at, of in enumerate(found.domains)]
+    note = found.note
+    if not any(texts):
+        note = "the labels say too little about the target's texts, which are in another language"
+    model = replace(model, assessment=replace(found, domains=domains, note=note))
+    pool = scored.take(np.arange(len(rows)).repeat(rows.pool_counts))
+    estimates = for_whole_pool(model, pool, _stated_prior(model.settings, rows.classes))
+    return replace(
+        model,
+        assessment=replace(model.assessment, estimates=estimates),
+        language_rows=corpus.language_rows,
+    )
 
 
 def _teacher(corpus: Corpus, student: Learner) -> Learner:
     """The student's rows, also in the views that are not saved."""
     settings = student.settings
-    documents = corpus.embedder.vocabulary.read_all(student.rows.texts.tolist())
+    documents = corpus.embedder.reader.read_all(student.rows.texts.tolist())
     unsaved = (view for view in chosen_views(settings) if not view.is_saved(settings))
     blocks = {view.name: view.fit(documents, settings)[1] for view in unsaved}
     return Learner(student.blocks | to_tensors(blocks, student.device), student.rows, settings)

@@ -5,11 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dacombo import ComboClassifier, Labelled
-from dacombo.adaptation import self_training
-from dacombo.adaptation.prior_shift import cautious_prior, class_order, draw_priors
 from dacombo.config import Settings
 from dacombo.core.arrays import softmax
-from dacombo.training.calibration import fit_calibration, match_prior, spread
+from dacombo.training.calibration import fit_calibration, match_prior
 from dacombo.training.folds import Learner
 from dacombo.training.training_set import TrainingSet
 
@@ -26,13 +24,6 @@ def adapted(source_mix, target_mix, pool=600, **settings):
 
 def foreign(texts):
     return [text.translate(str.maketrans("sfm", "ωφμ")) for text in texts]
-
-
-def normal_logits(rng, means, prior, offset=0.0, rows=3000):
-    """Exact log-likelihood ratios of unit normals around these means."""
-    labels = rng.choice(len(prior), rows, p=prior)
-    points = means[labels] + rng.normal(size=(rows, means.shape[1]))
-    return points @ means.T - (means**2).sum(1) / 2 + offset, np.eye(len(prior))[labels]
 
 
 @pytest.mark.parametrize(
@@ -86,39 +77,6 @@ def test_the_pools_own_texts_get_no_more_confidence_than_new_ones():
     assert seen.max(1).mean() == pytest.approx(new.max(1).mean(), abs=0.025)
 
 
-@pytest.mark.parametrize(
-    ("means", "prior"),
-    [
-        ([[-1.3], [1.3]], [0.85, 0.15]),
-        ([[-1.3], [1.3]], [0.2, 0.8]),
-        ([[0], [2.5], [-2.5]], [0.3, 0.15, 0.55]),
-        (2.2 * np.eye(4), [0.1, 0.2, 0.3, 0.4]),
-    ],
-)
-def test_the_prior_of_known_normals_is_recovered_despite_an_offset(means, prior):
-    rng, means = np.random.default_rng(0), np.array(means, float)
-    source = normal_logits(rng, means, np.full(len(prior), 1 / len(prior)))
-    pool, _ = normal_logits(rng, means, prior, offset=0.3 * np.eye(len(prior))[0])
-    draws = draw_priors(*source, pool, 0.3, rng)
-    np.testing.assert_allclose(draws.mean(0), prior, atol=0.07)
-    assert draws.std(0).mean() < draw_priors(*source, pool, 0.7, rng).std(0).mean()
-
-
-def test_an_order_is_found_only_where_there_is_one():
-    rng, even = np.random.default_rng(0), np.full(3, 1 / 3)
-    assert class_order(*normal_logits(rng, np.array([[0.0], [2], [-2]]), even))[1] == 0
-    assert class_order(*normal_logits(rng, 2 * np.eye(3), even)) is None
-
-
-def test_a_doubtful_prior_is_not_bet_on():
-    def bet(deviation, source=0.5):
-        shares = 0.7 + deviation * np.tile([-1, 1], 100)
-        return cautious_prior(np.stack([shares, 1 - shares], 1), np.array([source, 1 - source]))[0]
-
-    assert bet(0.2) == pytest.approx(0.5) and bet(0.01) == pytest.approx(0.7, abs=0.005)
-    assert bet(0.2, source=0.9) == pytest.approx(0.7) and bet(0.2, source=0.1) == pytest.approx(0.5)
-
-
 @given(st.lists(st.floats(0.05, 1), min_size=2, max_size=5), st.floats(0.01, 3), st.floats(-9, 9))
 def test_a_matched_prior_is_the_mean_probability(weights, scale, offset):
     prior = np.array(weights) / sum(weights)
@@ -126,12 +84,6 @@ def test_a_matched_prior_is_the_mean_probability(weights, scale, offset):
     np.testing.assert_allclose(
         softmax(logits + match_prior(logits, prior)).mean(0), prior, atol=1e-3
     )
-
-
-def test_the_spread_is_that_of_the_log_odds_between_classes():
-    logits = np.random.default_rng(0).normal([3, 0, -1], [1, 2, 3], (200, 3))
-    variances = [np.var(logits[:, one] - logits[:, one - 1]) for one in range(3)]
-    assert spread(logits) == pytest.approx(np.sqrt(np.mean(variances)))
 
 
 def test_calibration_recovers_a_known_slope_and_bias():
@@ -169,19 +121,6 @@ def test_giving_up_widens_the_ranges(caplog):
         near.estimated_target_accuracy_range_
     )
     assert np.ptp(lost.target_prior_range_[0]) > 0.6
-
-
-def test_a_round_that_loses_on_the_true_labels_rolls_back(monkeypatch):
-    taught = self_training.SelfTrainer._taught
-
-    def spoilt(*arguments, **options):
-        folds = taught(*arguments, **options)
-        np.random.default_rng(0).shuffle(folds.held_out)
-        return folds
-
-    expected = adapted(EVEN, EVEN, rounds=0)[1]
-    monkeypatch.setattr(self_training.SelfTrainer, "_taught", spoilt)
-    assert adapted(EVEN, EVEN)[1] == expected
 
 
 def test_sources_of_opposite_mixes_are_pooled_as_domains():
@@ -238,7 +177,7 @@ def test_a_smaller_source_leaves_more_doubt_about_the_slope():
         ComboClassifier(views=["bow"], rounds=0).fit(*shifted_reviews("books", EVEN, rows), pool)
         for rows in (100, 1600)
     )
-    doubts = [np.log(of.model_.assessment.posterior.slopes).std() for of in (few, many)]
+    doubts = [np.log(of.model_.assessment.domains[0].posterior.slopes).std() for of in (few, many)]
     assert doubts[0] > 2 * doubts[1]
 
 

@@ -63,7 +63,7 @@ class PretendGpu(TorchFunctionMode):
 def test_every_tensor_follows_the_device(cli, config, monkeypatch):
     train = ["train", "--corpus", "sample", "--pair", "books-music", "--config", config]
     cli(*train, "--device", "cpu", "--out", "cpu")
-    for module in ("pipeline", "classifier", "views.svd", "views.dbow_training"):
+    for module in ("adaptation.corpus", "classifier", "views.svd", "views.dbow_training"):
         monkeypatch.setattr(f"dacombo.{module}.choose_device", lambda name: CUDA)
     with PretendGpu():
         cli(*train, "--out", "gpu")

@@ -385,7 +385,7 @@ def test_a_multilingual_encoder_carries_the_starter_to_another_language(monkeypa
         return {
             text: np.float32(
                 np.random.default_rng(len(text)).normal(size=32)
-                + (labels.get(text) == "positive" or "良" in text)
+                + (labels.get(text) == "positive" or "კ" in text)
             )
             for text in texts
         }
@@ -394,12 +394,12 @@ def test_a_multilingual_encoder_carries_the_starter_to_another_language(monkeypa
     monkeypatch.setattr(SentenceEncoder, "encode", knowing)
     model, pool = (
         dacombo.ComboClassifier(encoder=encoder),
-        ["良" * size for size in range(1, 9)] + ["悪" * size for size in range(1, 9)],
+        ["კა" * size for size in range(1, 9)] + ["ცუ" * size for size in range(1, 9)],
     )
     with pytest.raises(dacombo.DacomboError, match="multilingual"):
         model.fit(*dacombo.starter(), pool)
     monkeypatch.setattr("dacombo.views.encoder._MULTILINGUAL_TOKENS", 1)
-    good, bad = model.fit(*dacombo.starter(), pool).predict_proba(["ดี 良", "плохо"])[:, 1]
+    good, bad = model.fit(*dacombo.starter(), pool).predict_proba(["კარგი", "ცუდი"])[:, 1]
     assert good > 0.8 and bad < 0.2
 
 

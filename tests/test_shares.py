@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dacombo
+from dacombo.inference.assessment import Domain
 from dacombo.inference.calibration import Posterior
-from dacombo.inference.shares import draw_shares
+from dacombo.inference.groups import GroupModel
 from dacombo.tables import dates
 
 
@@ -25,14 +26,24 @@ def days(written, date_format=None):
     return list(map(dates.read_days(plain, "it").get, plain))
 
 
-def test_with_a_known_calibration_ranges_cover_as_often_as_they_say():
+@pytest.mark.parametrize("offset_sd", [0, 0.2])
+def test_groups_drawn_from_the_model_are_covered_as_often_as_the_ranges_say(offset_sd):
     rng, covered = np.random.default_rng(0), []
+
+    def logits(truth, offset=0.0):
+        odds = rng.normal(4 * truth - 2 + 2 * offset, 2)  # exact log-likelihood ratios
+        return np.stack([0 * odds, odds], 1)
+
     exact = Posterior(np.ones(200), np.zeros((200, 2)), np.full((200, 2), 0.5))
-    for share in rng.uniform(0.1, 0.9, 100):
-        odds = rng.normal(4 * (rng.random(200) < share) - 2, 2)
-        draws = draw_shares(exact, np.stack([0 * odds, odds], 1), np.ones(200))[:, 1]
-        covered.append(np.quantile(draws, 0.05) <= share <= np.quantile(draws, 0.95))
-    assert 0.82 <= np.mean(covered) <= 0.96
+    pool = logits(np.arange(20_000) % 2)
+    model = GroupModel(Domain(exact.centre, exact, pool), 0.3, offset_sd)
+    for share in rng.normal(0.5, 0.15, 300):
+        truth = rng.random(200) < share
+        means = exact.centre(logits(truth, rng.normal(0, offset_sd))).mean(0, keepdims=True)
+        draws = model.draws(means, np.array([200]), np.zeros(1), rng.normal(size=(200, 1, 1)))
+        low, high = np.quantile(draws[:, 0, 1], [0.05, 0.95])
+        covered.append(low <= truth.mean() <= high)
+    assert 0.85 <= np.mean(covered) <= 0.96
 
 
 def test_shares_are_nearer_than_counted_predictions():

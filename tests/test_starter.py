@@ -4,34 +4,19 @@ from helpers import metrics_of, read_csv, sample, shifted_reviews, write_csv
 
 import dacombo
 from dacombo import ComboClassifier, DacomboError, Labelled
-from dacombo.config import Settings
 from dacombo.core.inputs import identity
-from dacombo.data.starter import TEXTS, WORDS
-from dacombo.views.polarity import WordPolarity
 
 DOMAINS = ("books", "dvd", "music")
 
 
-def polarity(*texts):
-    return WordPolarity.shipped(Settings()).read(texts)[:, 0]
-
-
-def test_the_starter_is_varied_small_and_apart_from_the_sample():
+def test_the_starter_is_apart_from_the_sample():
     texts, labels = dacombo.starter(classes=3)
-    domains = {line.partition("\t")[0] for line in TEXTS.read_text("utf-8").splitlines()[1:]}
     keys = set(map(identity, texts))
-    assert len(keys) == len(texts) >= 1500 and len(domains) >= 15 and WORDS.stat().st_size < 2e6
+    assert len(keys) == len(texts) >= 1500
     assert set(labels) - set(dacombo.starter()[1]) == {"neutral"}
     for domain in DOMAINS:
         for text in sample(domain)[0] + sample(domain, "test")[0]:
             assert not keys & {identity(text), identity(text.partition("\n")[2])}
-
-
-def test_polarity_follows_words_emoji_and_negation():
-    assert (polarity("superb", "😍", "no problems at all", "not cheap, but excellent") > 0).all()
-    assert (polarity("very bad", "👎", "isn't very good", "never\nawful") < 0).all()
-    assert polarity("not", "good").tolist() == [polarity("not")[0], polarity("good")[0]]
-    assert not polarity("", "とても良い").any()
 
 
 @pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
@@ -80,7 +65,7 @@ def test_text_that_the_starter_cannot_read_is_refused_unless_it_has_labels(cli):
     texts, labels = shifted_reviews("music", [0.5, 0.5], 300)
     error = cli("train", "--target", write_csv("a.csv", texts), status=2).err
     assert all(flag in error for flag in ("--source", "--labelled", "--encoder"))
-    with pytest.raises(DacomboError, match="is English"):
+    with pytest.raises(DacomboError, match="cannot read"):
         ComboClassifier().fit(*dacombo.starter(), texts)
     names = np.array(["negative", "positive"])[labels]
     model = ComboClassifier().fit(
@@ -91,8 +76,8 @@ def test_text_that_the_starter_cannot_read_is_refused_unless_it_has_labels(cli):
 
 def test_the_run_says_when_it_used_the_starter(cli):
     pair = ("train", "--corpus", "sample", "--pair", "books-music")
-    assert "shipped English" in cli(*pair, "--out", "with").out
-    assert "shipped English" not in cli(*pair, "--no-starter", "--out", "without").out
+    assert "shipped knowledge" in cli(*pair, "--out", "with").out
+    assert "shipped knowledge" not in cli(*pair, "--no-starter", "--out", "without").out
     assert "polarity" not in dacombo.load("without").embed(["good"])
     assert "--source" in cli("train", "--target", "with/config.toml", "--no-starter", status=2).err
 

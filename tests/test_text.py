@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dacombo.config import Settings
+from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.tokens import tokenize
 from dacombo.text.vocabulary import Vocabulary
 
@@ -18,7 +19,8 @@ def words(text, **options):
 
 
 def terms(texts, **settings):
-    vocabulary, documents = Vocabulary.fit(texts, Settings(**settings))
+    vocabulary = Vocabulary.fit(texts, Settings(**settings))
+    documents = vocabulary.read(texts)
     names = vocabulary.feature_names(range(len(vocabulary.keys)), texts)
     rows = (documents.terms @ np.eye(len(names), dtype=np.float32)).astype(int).tolist()
     return [{name: count for name, count in zip(names, row, strict=True) if count} for row in rows]
@@ -84,5 +86,7 @@ def test_any_text_has_the_same_tokens_in_any_batch(texts):
 
 
 def test_more_texts_than_a_chunk_holds():
-    _, documents = Vocabulary.fit(["a", "b b"] * 5000, Settings(ngrams=1))
+    texts = ["a", "b b"] * 5000
+    vocabulary = Vocabulary.fit(texts, Settings(ngrams=1))
+    documents = Documents.join(by_chunk(vocabulary.read, texts, ""))
     assert documents.terms.row_sums().tolist() == [1, 2] * 5000

@@ -21,7 +21,8 @@ TEXTS, LABELS = shifted_reviews("books", [0.5, 0.5], count=400, shared=0.3)
 
 def fit(name, texts, **options):
     settings = Settings(**options)
-    vocabulary, documents = Vocabulary.fit(texts, settings)
+    vocabulary = Vocabulary.fit(texts, settings)
+    documents = vocabulary.read(texts)
     view, block = VIEWS[name].fit(documents, settings)
     return block, lambda others: dense(view.embed(vocabulary.read(others)))
 
@@ -62,7 +63,7 @@ def test_doc2vec_finds_the_classes_without_labels(trainer):
 
 
 def test_inference_descends_the_exact_dbow_loss():
-    counts = SparseTensor.of(Vocabulary.fit(TEXTS, Settings())[1].words, CPU)
+    counts = SparseTensor.of(Vocabulary.fit(TEXTS, Settings()).read(TEXTS).words, CPU)
     words = dbow_training.WordStatistics.of(counts)
     vectors = dbow_training.train(counts, words, 10, torch.Generator().manual_seed(0))
     side, _ = dbow_training.held_still(vectors, words.bias, words.mass, words.noise, 0.5)

@@ -1,128 +1,207 @@
-"""Held-out logits -> an assessment: calibrations, the posterior, and estimates for the target."""
+"""Held-out logits -> an assessment: for each language a posterior and a decision rule."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dacombo.adaptation import labelled_rows
+from dacombo.adaptation.decision import decision_rule
 from dacombo.adaptation.estimates import estimate, recall_thresholds
-from dacombo.adaptation.prior_shift import cautious_prior, draw_priors
-from dacombo.core.arrays import Floats, Indices
-from dacombo.inference.assessment import Assessment
+from dacombo.adaptation.hyperparameters import shipped
+from dacombo.adaptation.languages import LEAST_ROWS
+from dacombo.adaptation.quantifiers import Evidence, JointModel, quantifier_named
+from dacombo.config import Settings
+from dacombo.core.arrays import Floats, Indices, Mask, softmax
+from dacombo.core.errors import DacomboError
+from dacombo.core.tensors import SparseTensor
+from dacombo.inference.assessment import Assessment, Domain
 from dacombo.inference.calibration import (
     DRAWS,
     Calibration,
     Posterior,
-    slope_factors,
-    slope_transfer,
+    any_mix,
+    standard_normals,
     systematic_sample,
 )
-from dacombo.training.calibration import accuracy, fit_calibration, match_prior, spread
+from dacombo.training.calibration import accuracy, fit_calibration, match_prior
 from dacombo.training.training_set import TrainingSet
 
-_SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
-_MIN_POOL_ROWS = 20  # with fewer, their mean says less of an offset than of chance
-# With the starter no term is faded, so even near domains have the offset of this distance.
-_LEAST_UNFADED_DISTANCE = 0.32
-# The spread of log-odds at which a measured prior is matched. More favours macro-F1, less accuracy.
-_SHARPNESS = 4.5
-_MAX_SHARPENING = 5  # times the true slope: logits that say nothing must not outvote the prior
+SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is known of the target beside its rows."""
+
+    distances: Floats  # (languages,): of the pool's words from the labelled rows'
+    is_readable: Mask  # (languages,)
+    words: SparseTensor  # (rows, words)
+    opinions: Floats | None  # (rows,): net opinion, if the classes are sentiments
+    stated_prior: Floats | None
 
 
 class Assessor:
-    """Judges every later network by what the first, which saw no guess, said of the target.
+    """Judges every later network by what the first, which saw no pseudo-label, said of the target.
 
-    A self-trained network's logits echo the prior that it was given, so that is not estimated
+    A self-trained network's logits repeat the mix that it was given, so that is not estimated
     from them.
     """
 
-    def __init__(
-        self, rows: TrainingSet, logits: Floats, distance: float, stated: Floats | None, adapt: bool
-    ) -> None:
-        self.rows, self.distance, self.stated, self.adapt = rows, distance, stated, adapt
-        self.offset_distance = max(distance, _LEAST_UNFADED_DISTANCE * rows.has_starter)
-        self.has_pool = bool(rows.in_pool.sum() >= _MIN_POOL_ROWS)
-        targets = rows.source_only().balanced()[rows.is_true]
-        self.reference = fit_calibration(logits[rows.is_true], targets).apply(logits)
-        if not rows.in_pool.any():
-            return
-        pool = self.reference[self._sample(self.reference, min(rows.in_pool.sum(), 2000))]
-        rng = np.random.default_rng(0)
-        self.priors = draw_priors(
-            self.reference[rows.is_true], targets, pool, self.offset_distance, rng, rows.order
+    def __init__(self, rows: TrainingSet, logits: Floats, target: Target, settings: Settings):
+        self.rows, self.target, self.adapt = rows, target, settings.adapt
+        quantifier = quantifier_named(settings.quantifier)
+        is_joint = isinstance(quantifier, JointModel)
+        self.fitted = quantifier.hyperparameters if is_joint else shipped()  # type: ignore[attr-defined]
+        self._balanced, source_labels = rows.balanced(), rows.source_only().balanced()
+
+        # For each language with enough of a pool: its evidence, and draws of its mix.
+        self.evidence: dict[int, Evidence] = {}
+        self.priors: dict[int, Floats] = {}
+        calibrated = logits.copy()
+        for language in np.flatnonzero(target.is_readable).tolist():
+            known, own = self._known(language), rows.languages == language
+            calibration = fit_calibration(logits[known], source_labels[known])
+            calibrated[own] = calibration.apply(logits[own])
+            pool = own & rows.in_pool
+            if pool.sum() >= 2 * LEAST_ROWS:
+                self.evidence[language] = evidence = Evidence(
+                    calibration.apply(logits[known]),
+                    source_labels[known],
+                    calibrated[pool],
+                    float(target.distances[language]),
+                    None if target.opinions is None else target.opinions[pool],
+                    rows.sides,
+                )
+                is_usable = np.count_nonzero(evidence.labels, 0).max() >= LEAST_ROWS
+                draws = quantifier(evidence) if is_usable else any_mix(len(rows.classes))
+                self.priors[language] = _checked(draws, len(rows.classes))
+
+        self.is_measured = labelled_rows.is_fair_sample(
+            rows, target.words, calibrated, self._pooled_priors()
         )
-        self.is_measured = labelled_rows.is_fair_sample(rows, self.reference, self.priors)
-        if stated is not None:
-            self.priors = np.tile(stated, (DRAWS, 1))
+        if (stated := target.stated_prior) is not None:
+            self.priors = dict.fromkeys(self.priors, np.tile(stated, (DRAWS, 1)))
             if self.is_measured:
                 labelled_rows.check_stated_prior(rows, stated)
 
-    def assess(self, logits: Floats, slope: float | None = None) -> Assessment:
-        """`slope` is the target's, if more is known of it than the true labels say."""
+    def assess(self, logits: Floats, teacher: Floats | None = None) -> Assessment:
+        """`teacher` has a calibrated model's probabilities, which can stand in for true labels."""
         rows, source = self.rows, self.rows.is_validation
-        targets = rows.weighted_labels[source]
-        own = plain = fit_calibration(logits[source], targets)
-        prior = (targets.sum(0) + 1) / (targets.sum(0) + 1).sum()
-        if self.stated is not None:
-            plain = Calibration(own.slope, (own.bias + np.log(self.stated / prior)).tolist())
-            prior = self.stated
-        source_accuracy = accuracy(own(logits[source]), targets)
-        posterior = Posterior.around(plain, prior, self.distance)
+        labels = rows.weighted_labels[source]
+        own = unadapted = fit_calibration(logits[source], labels)
+        prior = (labels.sum(0) + 1) / (labels.sum(0) + 1).sum()
+        if (stated := self.target.stated_prior) is not None:
+            unadapted = Calibration(own.slope, (own.bias + np.log(stated / prior)).tolist())
+            prior = stated
+
+        domains: list[Domain | None] = []
+        for language, is_readable in enumerate(self.target.is_readable):
+            if not is_readable:
+                domains.append(None)
+                continue
+            if language in self.priors:
+                posterior, reference = self._from_pool(language, logits, teacher)
+            else:
+                posterior, reference = self._from_labels(language, logits, unadapted)
+            known = rows.is_labelled & (rows.languages == language)
+            if self.is_measured and known.any():
+                posterior = labelled_rows.update(
+                    posterior, logits[known], rows.labels[known], reference
+                )
+            is_adapted = self.adapt and language in self.priors
+            decision = decision_rule(posterior, reference) if is_adapted else unadapted
+            domains.append(Domain(decision, posterior, reference))
+
+        group_sds = [self.fitted.group_mix_sd, self.fitted.group_offset_sd]
+        found = Assessment(accuracy(own(logits[source]), labels), own, domains, group_sds)
         if not rows.in_pool.any():
-            thresholds = recall_thresholds(targets, plain(logits[source]))
-            return Assessment(source_accuracy, own, plain, posterior, thresholds)
+            thresholds = recall_thresholds(labels, unadapted(logits[source]))
+            return replace(found, recall_thresholds=thresholds)
+        pool = self.sample(logits, rows.in_pool, with_repeats=True)
+        estimates, thresholds = estimate(rows, logits, pool, domains, self.is_measured)
+        return replace(found, recall_thresholds=thresholds, estimates=estimates)
 
-        # One text's repeats must not set the threshold, unless a stated prior counts them too.
-        pool = logits[self._sample(logits, _SAMPLE_ROWS, with_repeats=self.stated is not None)]
-        if self.has_pool:
-            balanced = rows.balanced()[rows.is_true]
-            if slope is None:
-                slope = fit_calibration(logits[rows.is_true], balanced).slope
-                slope *= slope_transfer(self.distance) * _starter_discount(rows)
-            slopes = slope * slope_factors(self.distance, np.random.default_rng(1), balanced.sum())
-            biases = match_prior(slopes[:, None, None] * pool, self.priors)
-            posterior = Posterior(slopes, biases, self.priors)
-        if self.is_measured:
-            known = rows.is_labelled
-            posterior = labelled_rows.update(posterior, logits[known], rows.labels[known], pool)
-        decision = self._decision(posterior, pool, prior) if self.adapt and self.has_pool else plain
-        found = estimate(
-            rows,
-            logits,
-            self._sample(logits, _SAMPLE_ROWS, with_repeats=True),
-            posterior,
-            decision,
-            None if self.has_pool or self.is_measured else self.priors,
-            self.stated,
-            self.is_measured,
-            self.offset_distance,
-        )
-        thresholds = recall_thresholds(posterior(pool).mean(0), decision(pool))
-        return Assessment(source_accuracy, own, decision, posterior, thresholds, found)
+    def transferred(self, assessment: Assessment, logits: Floats) -> Assessment:
+        """For another network with nearly the same logits: the same mixes and decisions."""
+        domains = list(assessment.domains)
+        for language in self.priors:
+            domain = domains[language]
+            assert domain
+            reference = logits[self._pool_sample(logits, language)]
+            slopes, priors = domain.posterior.slopes, domain.posterior.priors
+            posterior = _matched(slopes, priors, reference)
+            domains[language] = replace(domain, posterior=posterior, reference=reference)
+        return replace(assessment, domains=domains)
 
-    def _decision(self, posterior: Posterior, pool: Floats, source_prior: Floats) -> Calibration:
-        slope = sharpness = float(np.median(posterior.slopes))
-        if self.stated is not None:
-            prior = self.stated
-        elif self.is_measured:
-            prior = posterior.priors.mean(0)
+    def sample(self, logits: Floats, among: Mask, with_repeats: bool = False) -> Indices:
+        chosen = np.flatnonzero(among)
+        counts = self.rows.pool_counts[chosen] if with_repeats else np.ones_like(chosen)
+        centred = logits[chosen] - logits[chosen].mean(0)
+        return chosen[systematic_sample(centred, counts, SAMPLE_ROWS)]
+
+    def _from_pool(
+        self, language: int, logits: Floats, teacher: Floats | None
+    ) -> tuple[Posterior, Floats]:
+        """Each draw of the mix, with a draw of the slope, fixes the bias."""
+        known, distance = self._known(language), self.target.distances[language]
+        if teacher is None:
+            slope = fit_calibration(logits[known], self._balanced[known]).slope
+            slope *= np.exp(self.fitted.slope_gain - self.fitted.slope_loss * distance)
         else:
-            prior = cautious_prior(posterior.priors, source_prior)
-        if self.is_measured:
-            # At its true prior, a rare class is hardly ever the likeliest. Sharper logits give it
-            # nearly its share of the rows, whatever slope a few labels happen to show.
-            sharpness = min(_SHARPNESS / spread(pool), _MAX_SHARPENING * slope)
-        return Calibration(
-            slope, (match_prior(sharpness * pool, prior) * slope / sharpness).tolist()
-        )
+            pool = self.rows.in_pool & (self.rows.languages == language)
+            slope = fit_calibration(logits[pool], teacher[pool]).slope
+        reference = logits[self._pool_sample(logits, language)]
+        slopes = slope * self._slope_factors(language)
+        return _matched(slopes, self.priors[language], reference), reference
 
-    def _sample(self, logits: Floats, size: int, with_repeats: bool = False) -> Indices:
-        pool = np.flatnonzero(self.rows.in_pool)
-        centred = logits[pool] - logits[pool].mean(0)
-        counts = self.rows.pool_counts[pool] if with_repeats else np.ones_like(pool)
-        return pool[systematic_sample(centred, counts, size)]
+    def _from_labels(
+        self, language: int, logits: Floats, calibration: Calibration
+    ) -> tuple[Posterior, Floats]:
+        """Without a pool the labelled rows stand in, and nothing narrows the unknown offset."""
+        reference = logits[self.sample(logits, self._known(language))]
+        offset_sd = self.fitted.offset_sd * self.target.distances[language]
+        offsets = standard_normals(logits.shape[1]) * offset_sd / np.sqrt(2)
+        slopes = calibration.slope * self._slope_factors(language)
+        biases = calibration.bias + offsets
+        priors = softmax(slopes[:, None, None] * reference + biases[:, None]).mean(1)
+        return Posterior(slopes, biases, priors), reference
+
+    def _slope_factors(self, language: int) -> Floats:
+        labels = max(self._balanced[self._known(language)].sum(), LEAST_ROWS)
+        between_domains = self.fitted.slope_sd * self.target.distances[language]
+        factors: Floats = np.exp(np.hypot(between_domains, 3 / labels**0.5) * _SLOPE_NOISE)
+        return factors
+
+    def _pool_sample(self, logits: Floats, language: int) -> Indices:
+        # One text's repeats must not set the threshold, unless a stated prior counts them too.
+        pool = self.rows.in_pool & (self.rows.languages == language)
+        return self.sample(logits, pool, with_repeats=self.target.stated_prior is not None)
+
+    def _known(self, language: int) -> Mask:
+        """The rows with true labels in this language, or in any if only an encoder can read it."""
+        own: Mask = self.rows.is_true & (self.rows.languages == language)
+        return own if own.sum() >= LEAST_ROWS else self.rows.is_true
+
+    def _pooled_priors(self) -> Floats:
+        if not self.priors:
+            return any_mix(len(self.rows.classes))
+        sizes = [len(self.evidence[language].pool) for language in self.priors]
+        pooled: Floats = np.average(list(self.priors.values()), 0, sizes)
+        return pooled
 
 
-def _starter_discount(rows: TrainingSet) -> float:
-    """Of the slope: the starter's texts are plainer than people's, and its neutral ones far so."""
-    if rows.starter_is_source and len(rows.classes) > 2:
-        return 0.5
-    return 0.9 if rows.has_starter else 1.0
+_SLOPE_NOISE = standard_normals(1)[:, 0]
+
+
+def _matched(slopes: Floats, priors: Floats, pool: Floats) -> Posterior:
+    return Posterior(slopes, match_prior(slopes[:, None, None] * pool, priors), priors)
+
+
+def _checked(draws: Floats, classes: int) -> Floats:
+    """Users write quantifiers too."""
+    draws = np.atleast_2d(np.asarray(draws, float))
+    if draws.ndim != 2 or draws.shape[1] != classes or not (draws >= 0).all() or not draws.any():
+        raise DacomboError(f"a quantifier must give rows of {classes} shares, not {draws!r:.60}")
+    draws = np.random.default_rng(0).permutation(np.resize(draws, (DRAWS, classes))).clip(1e-4)
+    normalised: Floats = draws / draws.sum(1, keepdims=True)
+    return normalised

@@ -1,64 +1,109 @@
-"""A posterior and a decision rule -> the figures that are reported, with their ranges."""
+"""Posteriors and decision rules -> the figures that are reported, with their ranges."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from dacombo.adaptation.decision import expected_macro_f1
 from dacombo.core.arrays import Floats, Indices, wilson_interval
-from dacombo.inference.assessment import Estimates
-from dacombo.inference.calibration import RANGE_QUANTILES, Calibration, Posterior
+from dacombo.inference.assessment import Domain, Estimates
+from dacombo.inference.calibration import DRAWS, RANGE_QUANTILES, standard_normals
+from dacombo.inference.model import Model, Scored
+from dacombo.inference.shares import ShareTally
 from dacombo.training.training_set import TrainingSet
 
 _DEVIATIONS = 1.645  # of a 90% range
-_UNMODELLED = 0.08  # such as wrong labels, which logits cannot show; it grows with the distance
 
 
 def estimate(
     rows: TrainingSet,
     logits: Floats,
     sample: Indices,
-    posterior: Posterior,
-    decision: Calibration,
-    priors: Floats | None,
-    stated: Floats | None,
+    domains: Sequence[Domain | None],
     is_measured: bool,
-    distance: float,
-) -> Estimates:
-    """`sample` stands for the pool. `priors` are draws of its prior, if the posterior's are not."""
-    truths, decided = posterior(logits[sample]), decision(logits[sample]).argmax(1)
-    priors = truths.mean(1) if priors is None else priors
-    accuracies, size = truths[:, np.arange(len(sample)), decided].mean(1), rows.pool_counts.sum()
+) -> tuple[Estimates, Floats]:
+    """For the rows that can be read, of which `sample` stands for all; and recall thresholds."""
+    chances, probabilities = _answers(logits[sample], rows.languages[sample], domains)
+    decided, size = probabilities.argmax(1), rows.pool_counts.sum()
+    accuracies = chances[:, np.arange(len(sample)), decided].mean(1)
+    accuracy = float(accuracies.mean())
     # A text's repeats are right or wrong together, unless its label is known.
     repeats = np.where(rows.is_labelled & is_measured, 0, rows.pool_counts)[sample]
-    errors = np.sqrt(repeats @ (truths * (1 - truths)).mean(0) / len(sample) / size)
-    accuracy, independent_rows = float(accuracies.mean()), size / max(repeats.mean(), 1)
+    independent_rows = size / max(repeats.mean(), 1)
     if is_measured:
-        known, held_out = rows[rows.is_labelled], logits[rows.is_labelled]
-        chances = posterior(held_out)  # (draws, labelled rows, classes)
-        surprises = known.labels - chances
-        priors = priors + known.pool_counts / size @ surprises
-        # How the labelled rows fared, against what was expected of them, holds for the rest too.
-        # A labelled text's further repeats count as right, as the final network has learnt it.
-        guessed = np.arange(len(known)), decision(held_out).argmax(1)
-        gains, expected = surprises.mean(0)[guessed], chances.mean(0)[guessed]
-        further = (known.pool_counts - 1).clip(0) / size
-        accuracy += (1 - further.sum()) * gains.mean() + further @ (1 - expected)
-        accuracy = float(np.clip(accuracy, 0, 1))
-        ends = wilson_interval(accuracy, 1 / (1 / len(known) + 1 / independent_rows), _DEVIATIONS)
+        accuracy = _measured_accuracy(accuracy, rows, logits, domains)
+        worth = 1 / (1 / rows.is_labelled.sum() + 1 / independent_rows)
+        ends = wilson_interval(accuracy, worth, _DEVIATIONS)
     else:
-        unmodelled = _UNMODELLED * max(distance - 0.2, 0.075)
-        ends = _range(
-            accuracies, np.sqrt(accuracy * (1 - accuracy) / independent_rows + unmodelled**2)
-        )
-    priors = priors.clip(0) if stated is None else stated[None]
-    ranges = [_range(*of) for of in zip(priors.T, errors, strict=True)]
-    mix = (priors.mean(0) / priors.mean(0).sum()).tolist()
-    return Estimates(accuracy, ends, mix, ranges, int(rows.is_labelled.sum()), is_measured)
+        sampling = np.sqrt(accuracy * (1 - accuracy) / independent_rows)
+        accuracies += sampling * standard_normals(2)[:, 0]
+        ends = np.quantile(accuracies, RANGE_QUANTILES).clip(0, 1).tolist()
+    found = Estimates(
+        accuracy,
+        ends,
+        chances.mean((0, 1)).tolist(),
+        labelled_rows=int(rows.is_labelled.sum()),
+        is_measured=is_measured,
+        macro_f1=float(expected_macro_f1(chances, decided[None]).mean()),
+    )
+    return found, recall_thresholds(chances.mean(0), probabilities)
 
 
-def _range(draws: Floats, error: float) -> list[float]:
-    """The draws' 90% range, widened by an independent standard error."""
-    mean = draws.mean()
-    margins = np.hypot(np.quantile(draws, RANGE_QUANTILES) - mean, _DEVIATIONS * error)
-    return [float(end) for end in (mean + margins * [-1, 1]).clip(0, 1)]
+def for_whole_pool(model: Model, pool: Scored, stated: Floats | None) -> Estimates | None:
+    """The model's estimates with the mix that `shares` gives its pool, unreadable rows and all."""
+    tally = ShareTally(model)
+    tally.add(pool, [""] * len(pool.logits))
+    if not (shares := tally.shares()):
+        return None
+    mix = np.array([share["share"] for share in shares])
+    ranges = np.array([[share["low"], share["high"]] for share in shares])
+    if stated is not None:
+        mix, ranges = stated, (ranges + (stated - mix)[:, None]).clip(0, 1)
+
+    # A row that cannot be read is right by luck alone.
+    even, unread = 1 / len(mix), tally.unreadable.total() / shares[0]["rows"]
+    found = model.assessment.estimates or Estimates(even, [even, even], [])
+    accuracy = found.accuracy + unread * (even - found.accuracy)
+    luck = np.array(RANGE_QUANTILES) - even
+    margins = np.hypot(
+        (1 - unread) * (np.array(found.accuracy_range) - found.accuracy), unread * luck
+    )
+    return replace(
+        found,
+        accuracy=accuracy,
+        accuracy_range=(accuracy + margins * [-1, 1]).clip(0, 1).tolist(),
+        macro_f1=found.macro_f1 and found.macro_f1 + unread * (even - found.macro_f1),
+        class_mix=(mix / mix.sum()).tolist(),
+        class_mix_range=ranges.tolist(),
+    )
+
+
+def _measured_accuracy(
+    expected: float, rows: TrainingSet, logits: Floats, domains: Sequence[Domain | None]
+) -> float:
+    """How the labelled rows fared, against what was expected of them, holds for the rest too."""
+    known = rows[rows.is_labelled]
+    chances, probabilities = _answers(logits[rows.is_labelled], known.languages, domains)
+    decided = np.arange(len(known)), probabilities.argmax(1)
+    hits, hopes = known.labels[decided], chances.mean(0)[decided]
+    # A labelled text's further repeats count as right, as the final network has learnt it.
+    further = (known.pool_counts - 1).clip(0) / rows.pool_counts.sum()
+    accuracy = expected + (1 - further.sum()) * (hits - hopes).mean() + further @ (1 - hopes)
+    return float(np.clip(accuracy, 0, 1))
+
+
+def _answers(
+    logits: Floats, languages: Indices, domains: Sequence[Domain | None]
+) -> tuple[Floats, Floats]:
+    """Each class's true chance, as (draws, rows, classes), and the probabilities that users see."""
+    chances = np.full((DRAWS, *logits.shape), 1 / logits.shape[1])
+    probabilities = chances[0].copy()
+    for language, domain in enumerate(domains):
+        if domain and (own := languages == language).any():
+            chances[:, own] = domain.posterior(logits[own])
+            probabilities[own] = domain.decision(logits[own])
+    return chances, probabilities
 
 
 def recall_thresholds(truth: Floats, probabilities: Floats) -> Floats:

@@ -2,47 +2,68 @@
 
 import numpy as np
 
-from dacombo.core.arrays import Floats, Indices, softmax, wilson_interval
+from dacombo.core.arrays import Floats, Indices, area_under_curve, softmax, wilson_interval
 from dacombo.core.errors import DacomboError
-from dacombo.inference.calibration import DRAWS, Posterior
+from dacombo.core.tensors import SparseTensor
+from dacombo.inference.calibration import Posterior, standard_normals
+from dacombo.inference.suggestions import look_suggested
 from dacombo.training.calibration import LEAST_SLOPE, laplace_approximation
+from dacombo.training.folds import as_floats
+from dacombo.training.naive_bayes import NaiveBayes
 from dacombo.training.training_set import TrainingSet
 
 _KOLMOGOROV_CRITICAL = 1.63  # at 1%
+_DEVIATIONS = 3.0  # standard errors, beyond which a difference is taken for real
+_PRIOR_INFLATION = 1.5
 _HARMLESS_GAP = 0.08  # thousands of labels would else be set aside for a trifle
-_QUOTA, _QUOTA_SLACK = 10, 2  # so many of each class, but for a blank or a repeat
-_UNLIKELY = 0.05
-_CONTRADICTION = 3.0  # standard errors
-_PRIOR_INFLATION = 1.5  # labels must be able to overrule a guess that was too sure
 
 
-def is_fair_sample(rows: TrainingSet, logits: Floats, priors: Floats) -> bool:
-    """False if the labelled rows seem picked by class, or score unlike the pool.
+def is_fair_sample(rows: TrainingSet, words: SparseTensor, logits: Floats, priors: Floats) -> bool:
+    """Whether the labelled rows can stand for the pool. Those that `suggest` drew are known to.
 
-    `priors` are draws of the pool's class prior that owe nothing to those rows' labels.
+    `priors` are draws of the pool's class mix that owe nothing to those rows' labels.
     """
-    if not rows.is_labelled.any() or _is_picked_by_class(rows, priors):
+    if not rows.is_labelled.any():
         return False
-    own, others = softmax(logits[rows.is_labelled]), softmax(logits[rows.in_pool])
+    others = rows.in_pool & ~rows.is_labelled
+    if others.any() and _have_other_words(words, rows):
+        return False
+    if look_suggested(rows.identities[rows.is_labelled], rows.identities[others]):
+        return True
+    if _is_picked_by_class(rows, priors):
+        return False
+    own, pool = softmax(logits[rows.is_labelled]), softmax(logits[rows.in_pool])
     counts = rows.pool_counts[rows.in_pool]
     # A fair sample may have been drawn from all of the pool's rows, or from its distinct texts.
     gap = min(
         max(
             _kolmogorov_distance(one, other, weights)
-            for one, other in zip([own.max(1), *own.T], [others.max(1), *others.T], strict=True)
+            for one, other in zip([own.max(1), *own.T], [pool.max(1), *pool.T], strict=True)
         )
         for weights in (counts, np.ones_like(counts))
     )
     return gap <= max(_HARMLESS_GAP, _KOLMOGOROV_CRITICAL / len(own) ** 0.5)
 
 
+def _have_other_words(words: SparseTensor, rows: TrainingSet) -> bool:
+    """Whether naive Bayes can tell the labelled rows from the rest of the pool."""
+    sides = np.column_stack([rows.in_pool & ~rows.is_labelled, rows.is_labelled])
+    odds = as_floats(NaiveBayes(words, words.values.new_tensor(sides)).leave_one_out_logits())[:, 0]
+    odds /= as_floats(words.row_sums()).clip(1e-9)  # or else it would mostly tell their lengths
+    area = area_under_curve(odds[sides[:, 0]], odds[sides[:, 1]])
+    error = np.sqrt((1 / sides.sum(0)).sum() / 12)
+    return bool(area - 0.5 > max(_DEVIATIONS * error, 2 * _HARMLESS_GAP))
+
+
 def _is_picked_by_class(rows: TrainingSet, priors: Floats) -> bool:
+    """So many of each class, or all of one, where the pool seems to be otherwise."""
     totals = rows.labels[rows.is_labelled].sum(0)
     if np.count_nonzero(totals) == 1:
-        return bool((priors[:, totals.argmax()] ** totals.sum()).mean() < _UNLIKELY)
-    if totals.min() < _QUOTA or np.ptp(totals) > _QUOTA_SLACK:
+        return bool((priors[:, totals.argmax()] ** totals.sum()).mean() < 0.05)
+    # A quota is ten or more, and met but for a blank or a repeat.
+    if totals.min() < 10 or np.ptp(totals) > 2:
         return False
-    # Chance gives such even counts too, and if the pool looks even they do no harm.
+    # Chance gives such even counts too, and if the pool may be even they do no harm.
     is_uneven = abs(priors - 1 / len(totals)).max(1) > _HARMLESS_GAP
     return bool(rows.is_true.all() or is_uneven.mean() > 0.5)
 
@@ -52,7 +73,7 @@ def check_stated_prior(rows: TrainingSet, stated: Floats) -> None:
     known = rows[rows.is_labelled]
     found = np.average(known.labels, 0, known.pool_counts.clip(1))
     for label, share, said in zip(rows.classes, found, stated, strict=True):
-        low, high = wilson_interval(share, len(known), _CONTRADICTION)
+        low, high = wilson_interval(share, len(known), _DEVIATIONS)
         if not low <= said <= high:
             raise DacomboError(
                 f"target_prior says {said:.0%} {label}, but {share:.0%} of the {len(known):,} "
@@ -71,8 +92,7 @@ def update(posterior: Posterior, logits: Floats, labels: Floats, pool: Floats) -
     point, precision = laplace_approximation(
         logits, labels, draws.mean(0), np.linalg.inv(covariance).astype(float)
     )
-    noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(point)))
-    draws = point + np.r_[noise, -noise] @ np.linalg.cholesky(np.linalg.inv(precision)).T
+    draws = point + standard_normals(len(point)) @ np.linalg.cholesky(np.linalg.inv(precision)).T
     slopes, biases = draws[:, 0].clip(LEAST_SLOPE), draws[:, 1:]
     priors = Posterior(slopes, biases, posterior.priors)(pool).mean(1)
     return Posterior(slopes, biases, priors)

@@ -22,7 +22,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name != "train":
+        if name == "suggest":
+            subparser.add_argument("run", nargs="?", help="a model, if you have one yet")
+        elif name != "train":
             subparser.add_argument("run", help="a run's folder or a saved model")
         if name not in ("train", "report"):
             subparser.add_argument("--device", default="auto", help="auto, cpu or cuda")
@@ -50,11 +52,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--probabilities", action="store_true", help="add a column for each class")
     add("--recall", metavar="CLASS=SHARE", help="flag enough rows to catch this share of a class")
-    add(
-        "--verbatim",
-        action="store_true",
-        help="in CSV, put no apostrophe before text like a formula",
-    )
     add_layout(predict, with_labels=False)
     _add_jobs(predict)
 
@@ -64,6 +61,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--output", metavar="FILE", help="default: standard output")
     add_labelled(add, "earlier rounds, whose labelled rows are skipped as the model's own are")
     add_layout(suggest, with_labels=False)
+    for subparser in (predict, suggest):
+        subparser.add_argument(
+            "--verbatim",
+            action="store_true",
+            help="in CSV, put no apostrophe before text like a formula",
+        )
 
     add = (shares := command("shares", "estimate each class's share, with its range")).add_argument
     add("file")
@@ -146,6 +149,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     setting("views", nargs="+", metavar="VIEW")
     setting("starter", action=switch)
     setting("adapt", action=switch)
+    setting("quantifier", choices=CHOICES["quantifier"])
     setting("target_prior", nargs="+", metavar="CLASS=SHARE")
     setting("encoder", metavar="NAME_OR_FOLDER")
     setting("distill", action=switch)

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
     tally, left_out = _tally(model, file, layout, arguments)
     starts: dict[Hashable, date] = {}
     if period := arguments.period:
-        days = dates.read_days([str(day) for day in tally.cells], f"the column {arguments.by!r}")
+        days = dates.read_days([str(day) for day in tally.groups], f"the column {arguments.by!r}")
         begun = {text: dates.period_start(day, period) for text, day in days.items()}
         starts = {dates.period_name(start, period): start for start in begun.values()}
         tally.merge({text: dates.period_name(start, period) for text, start in begun.items()})
@@ -67,7 +67,7 @@ def run(arguments: Namespace) -> None:
 def _tally(
     model: Model, file: str, layout: Layout, arguments: Namespace
 ) -> tuple[ShareTally, Counter[str]]:
-    tally, left_out = ShareTally(model), Counter[str]()
+    tally, left_out = ShareTally(model, will_merge=bool(arguments.period)), Counter[str]()
     with open_table(file, layout) as table:
         check_names(layout.named, table.columns, table.name)
         by = columns_named(table.columns, arguments.by)
@@ -94,10 +94,11 @@ def _remarks(model: Model, tally: ShareTally, left_out: Counter[str]) -> list[st
     if estimates and estimates.is_measured:
         basis = f"measured on {estimates.labelled_rows:,} labelled rows"
     remarks = [f"Shares have 90% ranges. The classifier's errors are {basis}."]
+    left_out = left_out + Counter({"no answer": tally.non_answers})
     remarks += [f"Rows left out ({reason}): {count:,}." for reason, count in left_out.items()]
     if undecided := tally.unreadable.total():
         remarks.append(
             f"Rows undecided (the model knows too few of their words): {undecided:,}. They "
-            "count in `rows`, and each range allows for their all being of one class."
+            "count in `rows`, and each range allows for their being unlike the rest."
         )
     return remarks

@@ -39,3 +39,10 @@ def wilson_interval(share: float, rows: float, deviations: float) -> list[float]
     pull = deviations**2 / rows
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return [float((share + pull / 2 + sign * margin) / (1 + pull)) for sign in (-1, 1)]
+
+
+def area_under_curve(low: Floats, high: Floats) -> float:
+    """The chance that a score of `high` beats one of `low`. A tie counts half."""
+    ordered = np.sort(low)
+    beaten = ordered.searchsorted(high, "left") + ordered.searchsorted(high, "right")
+    return float(beaten.mean() / 2 / len(low))

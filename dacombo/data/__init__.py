@@ -1,1 +1,1 @@
-"""The corpora: their download, the sample and the starter."""
+"""The corpora: their download, and the sample."""

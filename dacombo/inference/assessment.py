@@ -13,17 +13,30 @@ class Estimates:
     accuracy: float
     accuracy_range: list[float]
     class_mix: list[float]
-    class_mix_range: list[list[float]] | None = None  # format 1 has none
+    class_mix_range: list[list[float]] | None = None
     labelled_rows: int = 0
     is_measured: bool = False  # those rows are a fair sample, and the figures rest on them
+    macro_f1: float | None = None
+
+
+@dataclass(frozen=True)
+class Domain:
+    """One language of the target."""
+
+    decision: Calibration  # gives the probabilities that users see
+    posterior: Posterior
+    # (rows, classes): a sample of the pool's logits, or of the labelled rows' if it had few texts.
+    reference: Floats
+    pool_texts: int = 0  # independent ones
 
 
 @dataclass(frozen=True)
 class Assessment:
     source_accuracy: float
     source_calibration: Calibration
-    target_calibration: Calibration
-    posterior: Posterior
+    domains: list[Domain | None]  # for each of the model's languages; None if it cannot be read
+    # How far a group's mix, and its logits, depart from the pool's, in a row's standard deviations.
+    group_sds: list[float]
     # (classes, 101): the probability down to which flagging catches 0%, 1%, ... of a class.
     recall_thresholds: Floats | None = None
     estimates: Estimates | None = None

@@ -1,13 +1,13 @@
 """A network's logits -> probabilities, and the doubt about that map."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from dacombo.core.arrays import Floats, Indices, softmax
 
 DRAWS = 200
-TYPICAL_DISTANCE = 0.45  # between unlike English domains; two Amazon categories have 0.25
 RANGE_QUANTILES = (0.05, 0.95)
 
 
@@ -38,46 +38,29 @@ class Posterior:
         """(draws, rows, classes)."""
         return softmax(self.slopes[:, None, None] * logits + self.biases[:, None])
 
-    def shifted(self, offset: Floats) -> "Posterior":
-        """For logits that stand this much higher."""
-        return Posterior(self.slopes, self.biases - self.slopes[:, None] * offset, self.priors)
-
-    @classmethod
-    def around(cls, calibration: Calibration, prior: Floats, distance: float) -> "Posterior":
-        """For a domain at this distance, of which too little was seen to say more."""
-        rng = np.random.default_rng(0)
-        offsets = rng.normal(0, offset_deviation(distance) / 2**0.5, (DRAWS, len(prior)))
-        slopes = calibration.slope * slope_factors(distance, rng)
-        return cls(slopes, offsets + calibration.bias, np.tile(prior, (DRAWS, 1)))
+    @property
+    def centre(self) -> Calibration:
+        return Calibration(float(np.median(self.slopes)), np.median(self.biases, 0).tolist())
 
 
-def offset_deviation(distance: float) -> float:
-    """How far log-odds move between domains at this distance, with the class prior unchanged.
-
-    This and `slope_factors` trade width against coverage; the `wild` benchmark set them.
-    """
-    return 1.15 * distance
-
-
-def slope_transfer(distance: float) -> float:
-    """How much of a logit's strength on the labelled rows is left in a domain at this distance.
-
-    Near domains have more than all of it, as the final network learns from more than its folds.
-    """
-    return float(np.exp(0.425 - distance))
+@cache
+def standard_normals(columns: int) -> Floats:
+    """(draws, columns): the same each time, with means of exactly 0 and variances of exactly 1."""
+    rng = np.random.default_rng(columns)
+    half = rng.standard_normal((DRAWS // 2, columns))
+    return rng.permuted(np.concatenate([half, -half]) / np.sqrt((half**2).mean(0)), axis=0)
 
 
-def slope_factors(distance: float, rng: np.random.Generator, rows: float = 2000) -> Floats:
-    """Draws of how much more, or less, a logit says at this distance than on so many labels."""
-    deviation = np.hypot(2.2 * max(distance - 0.24, 0), 3 / np.sqrt(max(rows, 10)))
-    factors: Floats = np.exp(deviation * standard_normals(rng))
-    return factors
+def any_mix(classes: int) -> Floats:
+    """(draws, classes), where nothing is known."""
+    return dirichlet(np.ones((1, classes)))[:, 0]
 
 
-def standard_normals(rng: np.random.Generator) -> Floats:
-    """One for each draw, in random order, with a mean of exactly 0 and a variance of exactly 1."""
-    half = rng.standard_normal(DRAWS // 2)
-    return rng.permutation(np.r_[half, -half] / np.sqrt(np.mean(half**2)))
+def dirichlet(alphas: Floats) -> Floats:
+    """(groups, classes) -> (draws, groups, classes), the same each time."""
+    gammas = np.random.default_rng(0).gamma(alphas, size=(DRAWS, *alphas.shape)) + 1e-30
+    draws: Floats = gammas / gammas.sum(-1, keepdims=True)
+    return draws
 
 
 def systematic_sample(logits: Floats, counts: Indices, size: int) -> Indices:

@@ -15,16 +15,19 @@ from dacombo.config import Settings, plain_settings
 from dacombo.core.devices import check_device
 from dacombo.core.errors import CheckpointError, DacomboError
 from dacombo.core.files import draft_of, is_vacant, names_in, publish
-from dacombo.inference.assessment import Assessment, Estimates
-from dacombo.inference.calibration import TYPICAL_DISTANCE, Calibration, Posterior
-from dacombo.inference.model import Model, SelfInfluence
+from dacombo.inference import migrations
+from dacombo.inference.assessment import Assessment, Domain, Estimates
+from dacombo.inference.calibration import Calibration, Posterior
+from dacombo.inference.model import Model, Pool
+from dacombo.knowledge.identification import LanguageTable
 from dacombo.network.forward import Head, Network
+from dacombo.text.repetition import Boilerplate
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.views import VIEWS
 from dacombo.views.base import View
 from dacombo.views.embedder import Embedder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, TENSORS = "checkpoint.json", "tensors.safetensors"
 RUN_SUBFOLDER = "checkpoint"
 # Any other section is passed over, so that a later release can add one without a new format.
@@ -89,8 +92,7 @@ def load(
         if manifest["sha256"] != _checksum(sections, tensors):
             raise ValueError("its checksum does not match")
         arrays = safetensors.numpy.load(tensors)
-        if version == 1:
-            _migrate_format_1(sections, arrays)
+        migrations.migrate(version, sections, arrays)
     except DacomboError:
         raise
     except (
@@ -109,35 +111,55 @@ def load(
 
 def _take_apart(model: Model) -> tuple[dict[str, Any], Arrays]:
     embedder, network, found = model.embedder, model.network, model.assessment
-    influence, module = model.self_influence, network.head.module
+    reader, module = embedder.reader, network.head.module
     sections = {
         "settings": plain_settings(model.settings),
         "classes": model.classes,
-        "vocabulary": {"usual_coverage": embedder.usual_coverage},
+        "vocabulary": {
+            "reader": reader.version,
+            "languages": reader.languages.codes,
+            "usual_coverage": embedder.usual_coverage.tolist(),
+        },
         "views": {name: view.notes for name, view in embedder.views.items()},
         "network": {"widths": network.widths, "own_head": module is not None},
         "calibration": {
             "source": asdict(found.source_calibration),
-            "target": asdict(found.target_calibration),
+            "domains": [
+                domain and {"decision": asdict(domain.decision), "pool_texts": domain.pool_texts}
+                for domain in found.domains
+            ],
+            "group_sds": found.group_sds,
         },
         "assessment": {
             "source_accuracy": found.source_accuracy,
             "target": found.estimates and asdict(found.estimates),
             "note": found.note,
+            "language_rows": model.language_rows,
         },
         "reading": model.reading,
     }
     groups: dict[str, dict[str, Any]] = {
-        "vocabulary/": {"keys": embedder.vocabulary.keys},
+        "vocabulary/": {
+            "keys": reader.vocabulary.keys,
+            "ignored": reader.vocabulary.ignored,
+            "boilerplate": reader.boilerplate.keys,
+            "non_answers": reader.non_answers,
+        },
+        "vocabulary/languages/": {
+            name: getattr(reader.languages, name) for name in ("keys", "evidence", "log_prior")
+        },
         "network/": {"scales": np.array(network.scales), "weight": network.weight},
         "network/head/": dict(network.head.parameters),
         "network/module/": module.arrays() if module else {},  # type: ignore[attr-defined]
-        "calibration/posterior/": vars(found.posterior),
         "calibration/": {"recall_thresholds": found.recall_thresholds},
         "seen/": model.seen,
-        "self_influence/": vars(influence) if influence else {},
+        "pool/": vars(model.pool) if model.pool else {},
         **{f"views/{name}/": view.arrays for name, view in embedder.views.items()},
     }
+    for language, domain in enumerate(found.domains):
+        if domain:
+            groups[f"calibration/{language}/"] = {"reference": domain.reference}
+            groups[f"calibration/{language}/posterior/"] = vars(domain.posterior)
     return sections, {
         prefix + name: array
         for prefix, members in groups.items()
@@ -172,75 +194,76 @@ def _settings(
 
 
 def _assemble(sections: dict[str, Any], arrays: Arrays, settings: Settings, device: str) -> Model:
-    def group(prefix: str) -> dict[str, Any]:
-        return {
-            name.removeprefix(prefix): array
-            for name, array in arrays.items()
-            if name.startswith(prefix)
-        }
-
-    kinds = VIEWS | {view.name: view for view in settings.views if not isinstance(view, str)}
-    embedder = Embedder(
-        Vocabulary(arrays["vocabulary/keys"], settings),
-        {
-            name: kinds[name](replace(settings, device=device), group(f"views/{name}/"), notes)
-            for name, notes in sections["views"].items()
-        },
-        sections["vocabulary"]["usual_coverage"],
-    )
     weight, module = arrays["network/weight"], None
     if sections["network"]["own_head"]:
         from dacombo.network.modules import OnArrays, build_module
 
         built = build_module(settings, weight.shape[1], len(sections["classes"]))
-        module = OnArrays.restore(built, group("network/module/"))
-    head = Head(group("network/head/"), module)
+        module = OnArrays.restore(built, _group(arrays, "network/module/"))
+    head = Head(_group(arrays, "network/head/"), module)
     network = Network(
         sections["network"]["widths"], arrays["network/scales"].tolist(), weight, head
     )
-    found, calibrations = sections["assessment"], sections["calibration"]
-    assessment = Assessment(
-        found["source_accuracy"],
-        Calibration(**calibrations["source"]),
-        Calibration(**calibrations["target"]),
-        Posterior(**group("calibration/posterior/")),
-        arrays.get("calibration/recall_thresholds"),
-        found["target"] and Estimates(**found["target"]),
-        found["note"],
-    )
-    influence = SelfInfluence(**parts) if (parts := group("self_influence/")) else None
+    pool = _group(arrays, "pool/")
     return Model(
         settings,
         sections["classes"],
-        embedder,
-        group("seen/"),
+        _embedder(sections, arrays, replace(settings, device=device)),
+        _group(arrays, "seen/"),
         network,
-        assessment,
-        influence,
+        _assessment(sections, arrays),
+        Pool(**pool) if pool else None,
+        sections["assessment"]["language_rows"],
         sections["reading"],
     )
 
 
-def _migrate_format_1(sections: dict[str, Any], arrays: Arrays) -> None:
-    """In place, to format 2, with the same probabilities."""
-    settings, target = sections["settings"], sections["assessment"]["target"]
-    settings["starter"], sections["network"]["own_head"] = False, False
-    sections.setdefault("reading", {})
-    arrays["vocabulary/keys"] = arrays["vocabulary/keys"].view(np.uint64)
-    arrays["network/scales"] = arrays.pop("network/concatenation.scales")
-    arrays["network/weight"] = arrays.pop("network/head.weight")
-    for name in [name for name in arrays if name.startswith("network/head.")]:
-        arrays[name.replace(".", "/")] = arrays.pop(name)
-    arrays["views/doc2vec/steps"] = np.array(6 if settings["doc2vec_trainer"] == "gensim" else 2)
-    arrays["seen/labelled"] = np.zeros(0, np.int64)
-    if "seen/pool_echoes" in arrays:
-        arrays["self_influence/keys"] = arrays["seen/pool"]
-        arrays["self_influence/logits"] = arrays.pop("seen/pool_echoes")
-        arrays["self_influence/by_identity"] = np.array(True)
-    calibration = Calibration(**sections["calibration"]["target"])
-    prior = np.array(target["class_mix"]) if target else calibration(np.zeros(1))
-    posterior = Posterior.around(calibration, prior, TYPICAL_DISTANCE)
-    arrays |= {f"calibration/posterior/{name}": draws for name, draws in vars(posterior).items()}
+def _embedder(sections: dict[str, Any], arrays: Arrays, settings: Settings) -> Embedder:
+    described, saved = sections["vocabulary"], _group(arrays, "vocabulary/")
+    reader = migrations.READERS[described["reader"]](
+        Vocabulary(saved["keys"], settings, saved["ignored"]),
+        Boilerplate(saved["boilerplate"]),
+        LanguageTable(described["languages"], **_group(saved, "languages/")),
+        saved["non_answers"],
+    )
+    own = {view.name: view for view in settings.views if not isinstance(view, str)}
+    kinds = VIEWS | migrations.earlier_views(reader.version) | own
+    views = {
+        name: kinds[name](settings, _group(arrays, f"views/{name}/"), notes)
+        for name, notes in sections["views"].items()
+    }
+    return Embedder(reader, views, np.array(described["usual_coverage"]))
+
+
+def _assessment(sections: dict[str, Any], arrays: Arrays) -> Assessment:
+    found, calibrations = sections["assessment"], sections["calibration"]
+    domains = [
+        domain
+        and Domain(
+            Calibration(**domain["decision"]),
+            Posterior(**_group(arrays, f"calibration/{language}/posterior/")),
+            arrays[f"calibration/{language}/reference"],
+            domain["pool_texts"],
+        )
+        for language, domain in enumerate(calibrations["domains"])
+    ]
+    return Assessment(
+        found["source_accuracy"],
+        Calibration(**calibrations["source"]),
+        domains,
+        calibrations["group_sds"],
+        arrays.get("calibration/recall_thresholds"),
+        found["target"] and Estimates(**found["target"]),
+        found["note"],
+    )
+
+
+def _group(arrays: Arrays, prefix: str) -> dict[str, Any]:
+    return {
+        name.removeprefix(prefix): array
+        for name, array in arrays.items()
+        if name.startswith(prefix)
+    }
 
 
 def _checksum(sections: dict[str, Any], tensors: bytes) -> str:

@@ -67,28 +67,31 @@ class Explanation:
 
 def explain(model: Model, text: str, top: int = 10) -> Explanation:
     (embedded,) = model.embedder.by_chunk(lambda chunk: chunk, [text])
-    probabilities = model.calibrate(model.score_embedded(embedded))[0]
+    scored = model.score_embedded(embedded)
+    probabilities = model.calibrate(scored)[0]
     first, second = (-probabilities).argsort(kind="stable")[:2].tolist()
-    network, calibration = model.network, model.assessment.target_calibration
+    network, calibration = model.network, model.calibrations[embedded.languages[0]]
     parts = np.concatenate(network.products(embedded.blocks))  # (blocks, units)
     # Along the straight path from an empty text, so that contributions add up to the log-odds.
     path = ((np.arange(_PATH_POINTS) + 0.5) / _PATH_POINTS)[:, None] * parts.sum(0)
-    slopes = _mean_slopes(model, path)
+    slopes = _mean_slopes(model, path) * calibration.slope
     direction = slopes[:, first] - slopes[:, second]
     terms: list[tuple[str, float]] = []
     if isinstance(bag := embedded.blocks.get("bow"), SparseRows):
         contributions = bag.values * (network.weights["bow"][bag.columns] @ direction)
         strongest = (-abs(contributions)).argsort(kind="stable")[:top]
-        names = model.embedder.vocabulary.feature_names(bag.columns[strongest].tolist(), [text])
+        names = model.embedder.vocabulary.feature_names(
+            bag.columns[strongest].tolist(), model.embedder.reader.cleaned([text])
+        )
         terms = list(zip(names, contributions[strongest].tolist(), strict=True))
     empty = calibration.apply(network.head(np.zeros_like(parts[:1])))[0]
-    echoes = model.self_influence(embedded)[0] if model.self_influence else 0 * empty
+    echoes = (model.self_influence(embedded) + np.zeros((1, len(empty))))[0]
     return Explanation(
         text,
         model.classes[first],
         model.classes[second],
         float(probabilities[first]),
-        float(embedded.coverage[0]),
+        float(scored.coverage[0]),
         float(empty[first] - empty[second]),
         calibration.slope * float(echoes[second] - echoes[first]),
         dict(zip(network.widths, (parts @ direction).tolist(), strict=True)),
@@ -99,15 +102,15 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
 def term_leanings(model: Model) -> Floats:
     """(terms, classes): how far each term moves each class's logit from the mean logit."""
     weights = model.network.weights["bow"]
-    slopes = _mean_slopes(model, np.zeros((1, weights.shape[1])))
+    slopes = _mean_slopes(model, np.zeros((1, weights.shape[1]))) * model.calibrations[0].slope
     leanings: Floats = weights @ (slopes - slopes.mean(1, keepdims=True))
     return leanings
 
 
 def _mean_slopes(model: Model, points: Floats) -> Floats:
-    """(units, classes): the calibrated logits' derivatives, as a mean over these points."""
+    """(units, classes): the logits' derivatives, as a mean over these points."""
     units = points.shape[1]
     nudged = points[:, None] + _NUDGE * np.array([1, -1])[:, None, None, None] * np.eye(units)
     up, down = model.network.head(nudged.reshape(-1, units)).reshape(2, len(points), units, -1)
-    slopes: Floats = (up - down).mean(0) * (model.assessment.target_calibration.slope / 2 / _NUDGE)
+    slopes: Floats = (up - down).mean(0) / (2 * _NUDGE)
     return slopes

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats, Mask, Singles
-from dacombo.core.inputs import identity
+from dacombo.core.arrays import Floats, Indices, Mask, Singles, softmax
 from dacombo.inference.assessment import Assessment
+from dacombo.inference.calibration import Calibration
 from dacombo.network.forward import Network
+from dacombo.text.tokens import Hashes
 from dacombo.views.embedder import LEAST_COVERAGE, Embedded, Embedder
 
 # The sorted identities of the "source", "pool" and "labelled" texts, so that overlap can be marked.
@@ -19,34 +21,35 @@ Seen = dict[str, NDArray[np.int64]]
 
 
 @dataclass(frozen=True)
-class SelfInfluence:
-    """For each pool text, the part of its logits that only echoes the model's own guess at it.
+class Pool:
+    """The texts that a model adapted to, which users often score again."""
 
-    Users often score the very texts they adapted to, which would else be overconfident.
-    """
+    keys: Hashes  # their fingerprints, sorted
+    # (texts, classes): the part of a text's logits that only repeats its own pseudo-label, and
+    # would make it overconfident.
+    self_influence: Singles
+    originals: Hashes  # the fingerprint of the text that each is a near-duplicate of, or its own
 
-    keys: NDArray[np.int64]  # sorted
-    logits: Singles
-    by_identity: bool = False  # format 1 knows a text by `identity`, not by its fingerprint
-
-    def __call__(self, embedded: Embedded) -> Singles:
-        keys = embedded.fingerprints.view(np.int64)
-        if self.by_identity:
-            keys = np.array([identity(text) for text in embedded.texts], np.int64)
-        rows = self.keys.searchsorted(keys)
-        is_pool = self.keys.take(rows, mode="clip") == keys
-        found: Singles = self.logits.take(rows, 0, mode="clip") * is_pool[:, None]
-        return found
+    def find(self, fingerprints: Hashes) -> tuple[Indices, Mask]:
+        """Each text's place in the pool, and whether it has one."""
+        places = np.minimum(self.keys.searchsorted(fingerprints), len(self.keys) - 1)
+        return places, self.keys.take(places) == fingerprints
 
 
 class Scored(NamedTuple):
     logits: Floats  # uncalibrated
     coverage: Floats
+    languages: Indices
+    fingerprints: Hashes
+    is_answer: Mask  # false for a blank, "N/A" and the like
 
     @property
     def is_readable(self) -> Mask:
         """False for a text in which the model knows next to nothing."""
         return self.coverage > LEAST_COVERAGE
+
+    def take(self, rows: Mask | Indices) -> "Scored":
+        return Scored(*(column[rows] for column in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ class Model:
     seen: Seen
     network: Network
     assessment: Assessment
-    self_influence: SelfInfluence | None = None
+    pool: Pool | None = None
+    language_rows: dict[str, int] = field(default_factory=dict)  # of the target
     # How the training files were read, as JSON, so that later files are read in the same way.
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -73,13 +77,40 @@ class Model:
         )
 
     def score_embedded(self, embedded: Embedded) -> Scored:
-        logits = self.network(embedded.blocks).astype(np.float64)
-        if self.self_influence:
-            logits -= self.self_influence(embedded)
-        return Scored(logits, embedded.coverage)
+        logits = self.network(embedded.blocks).astype(np.float64) - self.self_influence(embedded)
+        coverage = np.minimum(embedded.coverage, self._most_coverage.take(embedded.languages))
+        return Scored(
+            logits, coverage, embedded.languages, embedded.fingerprints, embedded.is_answer
+        )
+
+    def self_influence(self, embedded: Embedded) -> Singles | float:
+        if not self.pool:
+            return 0.0
+        places, is_in_pool = self.pool.find(embedded.fingerprints)
+        found: Singles = self.pool.self_influence.take(places, 0) * is_in_pool[:, None]
+        return found
 
     def calibrate(self, scored: Scored, for_source: bool = False) -> Floats:
         """`for_source` leaves out the correction for the target's offset and class prior."""
-        found, even = self.assessment, 1 / len(self.classes)
-        calibration = found.source_calibration if for_source else found.target_calibration
-        return even + scored.coverage[:, None] * (calibration(scored.logits) - even)
+        if for_source:
+            probabilities = self.assessment.source_calibration(scored.logits)
+        else:
+            slopes, biases = (of.take(scored.languages, 0) for of in self._slopes_and_biases)
+            probabilities = softmax(slopes * scored.logits + biases)
+        even = 1 / len(self.classes)
+        return even + scored.coverage[:, None] * (probabilities - even)
+
+    @cached_property
+    def calibrations(self) -> list[Calibration]:
+        """For each language."""
+        found = self.assessment
+        return [of.decision if of else found.source_calibration for of in found.domains]
+
+    @cached_property
+    def _slopes_and_biases(self) -> tuple[Floats, Floats]:
+        slopes = np.array([[calibration.slope] for calibration in self.calibrations])
+        return slopes, np.array([calibration.bias for calibration in self.calibrations])
+
+    @cached_property
+    def _most_coverage(self) -> Floats:
+        return np.array([1 if domain else LEAST_COVERAGE for domain in self.assessment.domains])

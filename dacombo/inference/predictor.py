@@ -15,7 +15,7 @@ from dacombo.inference import checkpoint
 from dacombo.inference.explanation import Explanation, explain
 from dacombo.inference.model import Model
 from dacombo.inference.shares import Share, ShareTally
-from dacombo.inference.suggestions import suggest
+from dacombo.inference.suggestions import choose_rows
 from dacombo.views.base import View
 
 
@@ -38,20 +38,16 @@ class Predictor:
 
     def suggest(self, pool: Iterable[Any], n: int = 100) -> list[int]:
         """The indices of `n` texts to label: a fair sample, without repeats or labelled ones."""
-        return suggest(self._fitted(), as_texts(pool), n)
+        return choose_rows(self._fitted(), as_texts(pool), n)
 
     def shares(self, texts: Iterable[Any], by: Iterable[Hashable] | None = None) -> list[Share]:
-        """Each class's share with a 90% range, overall or by group. Blank texts are left out."""
+        """Each class's share with a 90% range, overall or by group. Non-answers are left out."""
         model, texts = self._fitted(), as_texts(texts)
         groups = ["all"] * len(texts) if by is None else as_labels(by, "by")
         if len(groups) != len(texts):
             raise DacomboError(f"there are {len(texts)} texts, but `by` has {len(groups)} groups")
-        kept = [at for at, text in enumerate(texts) if text.strip()]
         tally = ShareTally(model)
-        tally.add(
-            model.score([texts[at] for at in kept]),
-            [None if is_missing(groups[at]) else groups[at] for at in kept],
-        )
+        tally.add(model.score(texts), [None if is_missing(group) else group for group in groups])
         return tally.shares()
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -73,8 +69,15 @@ class Predictor:
             found and found.class_mix_range and np.array(found.class_mix_range)
         )
         self.estimates_are_measured_ = bool(found and found.is_measured)
+        self.estimated_target_macro_f1_ = found and found.macro_f1
+        self.languages_ = dict(model.language_rows)
         self.used_starter_ = "polarity" in model.embedder.views
         return self
+
+
+def suggest(pool: Iterable[Any], n: int = 100) -> list[int]:
+    """The indices of `n` texts to label before there is any model: a fair sample, no repeats."""
+    return choose_rows(None, as_texts(pool), n)
 
 
 def load_predictor(

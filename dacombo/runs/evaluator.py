@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dacombo import pipeline
+from dacombo.adaptation.corpus import Corpus
 from dacombo.config import Settings, plain_settings
 from dacombo.core.arrays import Floats
 from dacombo.inference.model import Model
@@ -19,7 +20,7 @@ from dacombo.training.calibration import accuracy
 class Evaluator:
     """Holds the evaluation labels. Nothing else does."""
 
-    def __init__(self, corpus: pipeline.Corpus, tests: Mapping[str, list[Reviews]]) -> None:
+    def __init__(self, corpus: Corpus, tests: Mapping[str, list[Reviews]]) -> None:
         """`tests` has the labelled files of the "source" and of the "target"."""
         self.tests = {
             side: (
@@ -71,7 +72,7 @@ def hparams(settings: Settings, corpus: str, pair: str) -> dict[str, object]:
     }
 
 
-def train_logged(corpus: pipeline.Corpus, settings: Settings, folder: Path) -> Model:
+def train_logged(corpus: Corpus, settings: Settings, folder: Path) -> Model:
     """Train, with TensorBoard's curves in a folder that need not be a run's."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / f"{EVENTS}.{time.time_ns()}").open("wb") as events:

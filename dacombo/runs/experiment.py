@@ -6,12 +6,15 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from dacombo import __version__, pipeline
+from dacombo.adaptation.corpus import Corpus
 from dacombo.config import Settings, format_config
 from dacombo.core.files import draft_of, publish, read_json
-from dacombo.data.starter import starter
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
+from dacombo.knowledge.folders import starter
 from dacombo.runs.board import Board
 from dacombo.runs.evaluator import Evaluator, hparams
 from dacombo.runs.notable_terms import notable_terms
@@ -51,7 +54,7 @@ class _Experiment:
     def __init__(self, job: Job, task: Task, digest: str) -> None:
         self.job, self.task, self.digest = job, task, digest
         settings = job.runs[0].settings
-        rows = _training_set(task, settings.random_state)
+        rows = _training_set(task, settings)
         with_bow = replace(settings, views=[*settings.views, "bow"]).validated()  # for the baseline
         self.corpus = pipeline.prepare(rows, with_bow)
         self.evaluator = Evaluator(
@@ -88,6 +91,10 @@ class _Experiment:
     def _result(self, run: Run, trained: pipeline.Trained) -> RunResult:
         model = trained.model
         estimates = model.assessment.estimates
+        starter_role = "source" if self.corpus.rows.starter_is_source else "added"
+        is_readable = np.array(list(map(bool, model.assessment.domains)))[
+            self.corpus.rows.languages
+        ]
         return RunResult(
             **self.job.data.description,
             head=str(run.settings.head),
@@ -104,31 +111,28 @@ class _Experiment:
             prior_is_stated=run.settings.target_prior is not None,
             labelled_rows=estimates.labelled_rows if estimates else 0,
             measured=bool(estimates and estimates.is_measured),
-            starter=(
-                "source"
-                if self.task.starts_from_starter and len(model.seen["source"])
-                else "added"
-                if self.corpus.uses_starter
-                else None
-            ),
+            estimated_target_macro_f1=estimates.macro_f1 if estimates else None,
+            starter=starter_role if self.corpus.uses_starter else None,
+            languages=model.language_rows,
+            undecided_rows=int(self.corpus.rows.pool_counts @ ~is_readable),
             note=model.assessment.note,
             files=_accounts(self.task, model),
             fingerprint=_fingerprint(self.digest, run),
         )
 
 
-def _training_set(task: Task, seed: int) -> TrainingSet:
+def _training_set(task: Task, settings: Settings) -> TrainingSet:
     """Each source file is a domain. With none, the starter is the source of sentiment classes."""
     texts, labels = texts_of(task.sources), labels_of(task.sources)
     domains = [at for at, file in enumerate(task.sources) for _ in file.texts]
     labelled = list(zip(texts_of(task.labelled), labels_of(task.labelled), strict=True))
-    pool = texts_of(task.pool)
-    if task.starts_from_starter:
+    pool, seed = texts_of(task.pool), settings.random_state
+    if task.can_start_from_starter and settings.starter:
         return TrainingSet.of(*starter(len(task.classes)), pool, labelled=labelled, seed=seed)
     return TrainingSet.of(texts, labels, pool, sources=domains, labelled=labelled, seed=seed)
 
 
-def _unlearnt(task: Task, corpus: pipeline.Corpus) -> list[Reviews]:
+def _unlearnt(task: Task, corpus: Corpus) -> list[Reviews]:
     """The target's test files, without the rows whose labels the fit was given."""
     given = set(corpus.seen["labelled"].tolist())
     files = (file.without(given) for file in task.target_tests) if given else task.target_tests

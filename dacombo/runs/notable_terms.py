@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from dacombo.adaptation.corpus import Corpus
 from dacombo.core.tensors import SparseTensor
 from dacombo.inference.explanation import term_leanings
 from dacombo.inference.model import Model
-from dacombo.pipeline import Corpus
 
 _SHOWN = 20
 
@@ -27,7 +27,7 @@ def notable_terms(model: Model, corpus: Corpus) -> dict[str, Any]:
     names = dict(
         zip(
             columns,
-            vocabulary.feature_names(columns, corpus.rows.texts[::-1].tolist()),
+            vocabulary.feature_names(columns, corpus.embedded.cleaned[::-1]),
             strict=True,
         )
     )

@@ -1,7 +1,7 @@
 """What a run found, as its metrics.json holds it."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,12 +37,15 @@ class RunResult:
     source_scored_on: str
     estimated_target_accuracy: float | None
     estimated_target_accuracy_range: list[float] | None
+    estimated_target_macro_f1: float | None = None
     target_prior: list[float] | None
     target_prior_range: list[list[float]] | None = None
     prior_is_stated: bool = False
     labelled_rows: int = 0
     measured: bool = False  # the estimates rest on a fair sample of labelled rows
     starter: str | None = None  # "added" to the source, or itself the "source"
+    languages: dict[str, int] = field(default_factory=dict)  # the target's rows in each
+    undecided_rows: int = 0  # in the languages that nothing can read
     note: str | None
     files: list[dict[str, Any]]  # each one's account
     fingerprint: str  # of the data and the settings, for --resume

@@ -19,7 +19,7 @@ class Task:
     classes: list[str] = field(default_factory=list)  # sorted; empty leaves them to the sources
 
     @property
-    def starts_from_starter(self) -> bool:
+    def can_start_from_starter(self) -> bool:
         return not self.sources and set(self.classes) - {NEUTRAL} == {NEGATIVE, POSITIVE}
 
 

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from dacombo.knowledge.folders import language_name
 from dacombo.runs.result import RunResult
 from dacombo.runs.scores import Scores
 
 _USABLE_ACCURACY_WIDTH, _USABLE_MIX_WIDTH = 0.2, 0.3
 _STARTER = {
-    "added": "Used the shipped English knowledge, as it fits your labels (see --no-starter).",
-    "source": "With no --source, learnt from the shipped starter, which is model-written English.",
+    "added": "Used the shipped knowledge, as it fits your labels (see --no-starter).",
+    "source": "With no --source, learnt from the shipped starter, which is model-written.",
 }
 
 
@@ -54,6 +55,7 @@ def by_class(scored: Scores, classes: list[Any]) -> tuple[list[str], list[list[A
 
 def estimates(result: RunResult) -> list[str]:
     lines = [_STARTER[result.starter]] if result.starter else []
+    lines += _languages(result)
     lines += [f"Not self-trained: {result.note}."] * bool(result.note)
     accuracy, ends = result.estimated_target_accuracy, result.estimated_target_accuracy_range
     if not (result.target_prior and ends):
@@ -74,9 +76,11 @@ def estimates(result: RunResult) -> list[str]:
             result.classes, result.target_prior, ranges, strict=True
         )
     )
+    expected = result.estimated_target_macro_f1
+    macro_f1 = "" if expected is None else f", macro-F1 about {100 * expected:.0f}"
     lines.append(
         f"{basis}, with 90% ranges: target accuracy {percent(accuracy)}% "
-        f"({_span(ends)}); class mix{', as stated,' * result.prior_is_stated} {mix}"
+        f"({_span(ends)}){macro_f1}; class mix{', as stated,' * result.prior_is_stated} {mix}"
     )
     too_wide = {
         "accuracy": ends[1] - ends[0] > _USABLE_ACCURACY_WIDTH,
@@ -92,6 +96,17 @@ def estimates(result: RunResult) -> list[str]:
         lines.append(
             f"Too little is known of the {doubtful} to act on. "
             f"{', '.join(steps)}, or add an --encoder."
+        )
+    return lines
+
+
+def _languages(result: RunResult) -> list[str]:
+    counts = (f"{language_name(code)} {rows:,}" for code, rows in result.languages.items())
+    lines = [f"Target rows by language: {', '.join(counts)}."] if result.languages else []
+    if result.undecided_rows:
+        lines.append(
+            f"{result.undecided_rows:,} rows stay undecided, as neither labels nor shipped "
+            "knowledge can read their language. Labelling some (`dacombo suggest`) would."
         )
     return lines
 

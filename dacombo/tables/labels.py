@@ -14,7 +14,15 @@ from dacombo.core.errors import DacomboError
 from dacombo.core.inputs import check_classes
 from dacombo.tables.columns import names_stars
 from dacombo.tables.reviews import Reviews, labels_of
-from dacombo.tables.spelling import NEGATIVE, NEUTRAL, POSITIVE, clean, number, sentiments
+from dacombo.tables.spelling import (
+    NEGATIVE,
+    NEUTRAL,
+    POSITIVE,
+    clean,
+    named_sentiment,
+    number,
+    sentiments,
+)
 from dacombo.tables.table import line_error
 
 _STARS = {"1", "2", "3", "4", "5"}
@@ -68,7 +76,9 @@ def label_training(
     `wanted` is 3 or 5 if the user asked for that many classes.
     """
     given, added = list(map(_Scale, sources)), list(map(_Scale, labelled))
-    if not given and wanted != 5 and all(scale.sentiments for scale in added):
+    # Yes or no, and 1 or 0, may answer any question, so they stay as they are.
+    are_sentiments = all(of.is_stars or all(map(named_sentiment, of.names)) for of in added)
+    if not given and wanted != 5 and are_sentiments:
         classes = _sentiment_classes(added, wanted)
         return classes, [], [_keep_added(scale, classes) for scale in added]
     if not (scales := given or added):

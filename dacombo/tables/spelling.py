@@ -6,11 +6,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
-_SENTIMENT_OF_WORD = {
-    **dict.fromkeys([NEGATIVE, "neg", "bad", "false", "no", "-"], NEGATIVE),
+_SENTIMENT_NAMES = {
+    **dict.fromkeys([NEGATIVE, "neg", "bad", "-"], NEGATIVE),
     **dict.fromkeys([NEUTRAL, "neu"], NEUTRAL),
-    **dict.fromkeys([POSITIVE, "pos", "good", "true", "yes", "+"], POSITIVE),
+    **dict.fromkeys([POSITIVE, "pos", "good", "+"], POSITIVE),
 }
+# These can answer any question. They mean a sentiment only beside classes that are sentiments.
+_ANSWERS = {"false": NEGATIVE, "no": NEGATIVE, "true": POSITIVE, "yes": POSITIVE}
+_SENTIMENT_OF_WORD = _SENTIMENT_NAMES | _ANSWERS
 # Numbers with one usual meaning. A lone 1 has two; so has -1, which also marks "no label".
 _NUMBER_SCALES = (
     {"0": NEGATIVE},
@@ -49,6 +52,11 @@ def number(label: str) -> float | None:
 
 def is_usual_label(cell: str) -> bool:
     return len(cell) < 40 and (clean(cell) in _SENTIMENT_OF_WORD or number(cell) is not None)
+
+
+def named_sentiment(label: str) -> str | None:
+    """What a label means if it can only be a sentiment, unlike "yes" or 1."""
+    return _SENTIMENT_NAMES.get(clean(label) or "")
 
 
 def sentiments(names: Collection[str], as_stars: bool) -> dict[str, str]:

@@ -22,6 +22,8 @@ class Lookup:
 
     def find(self, hashes: Hashes) -> tuple[Indices, Indices]:
         """Which of the hashes are keys, and their places among the keys."""
+        if not len(self.keys):
+            return np.zeros(0, np.intp), np.zeros(0, np.intp)
         places = self._places(hashes, 0).astype(np.intp)
         found = (self.keys.take(places) == hashes).nonzero()[0]
         return found, places.take(found)

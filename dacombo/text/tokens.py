@@ -1,7 +1,8 @@
 """Texts -> tokens in any script, as NumPy arrays over code points.
 
-A token is known by a hash that this file defines, so no library's release can change it. Saved
-models depend on it: a change to a token's extent or hash needs a new checkpoint format.
+A token is known by a hash that this file defines. Saved models depend on it: a change to a token's
+extent or hash needs a new checkpoint format. Python's Unicode tables give each character's kind and
+folded form, so a text with a character that only a later Python knows may be read otherwise there.
 """
 
 import re
@@ -49,14 +50,58 @@ class Tokens:
     stemmed: NDArray[np.intp]  # which tokens are long enough to have a stem
     stems: Hashes  # the hashes of their first letters
 
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """(tokens,): the text that each is in."""
+        return self.parts >> 1
+
+    @property
+    def text_bounds(self) -> NDArray[np.intp]:
+        """Where each text's tokens start, and the last one's end."""
+        return self.bounds[::2]
+
+    def fingerprints(self) -> Hashes:
+        """(texts,): a hash of each text's tokens in their order, which is 0 if it has none."""
+        powers, inverse_powers = _powers(max(len(self.hashes).bit_length(), 10))
+        running = np.zeros(len(self.hashes) + 1, np.uint64)
+        np.cumsum(self.hashes * powers[: len(self.hashes)], out=running[1:])
+        sums = running.take(self.text_bounds)
+        found: Hashes = (sums[1:] - sums[:-1]) * inverse_powers.take(self.text_bounds[:-1])
+        return found
+
+    def ngrams(self, length: int) -> tuple[Hashes, NDArray[np.intp]]:
+        """The hash and the first token of each run of so many tokens within a text."""
+        count = max(len(self.hashes) - length + 1, 0)
+        hashes = np.zeros(count, np.uint64)
+        for step in range(length):
+            hashes *= BASE
+            hashes += self.hashes[step : step + count]
+        rows = self.rows
+        firsts = (rows[:count] == rows[length - 1 : length - 1 + count]).nonzero()[0]
+        return hashes.take(firsts), firsts
+
 
 @dataclass(slots=True)
 class Spelling:
-    """Where the tokens stand in the normalised text, for showing terms to people."""
+    """Where the tokens stand in the normalised texts, which are joined by spaces."""
 
     text: str
     befores: NDArray[np.intp]  # the place before each token's first character
     lasts: NDArray[np.intp]
+    edges: NDArray[np.intp]  # the place before each text, and the last one's end
+    sums: Hashes  # the running hash at each character
+
+    def prefix_hashes(self, tokens: NDArray[np.intp], lengths: NDArray[np.intp]) -> Hashes:
+        """The hash that each of these tokens would have if it ended after so many characters."""
+        befores = self.befores.take(tokens)
+        _, inverse_powers = _powers(max(len(self.sums).bit_length(), 10))
+        spans = self.sums.take(befores + lengths) - self.sums.take(befores)
+        return scramble(spans * inverse_powers.take(befores + 1))
+
+    def words(self, chosen: NDArray[np.intp] | slice = slice(None)) -> list[str]:
+        """These tokens, or all, written out."""
+        starts, stops = (self.befores[chosen] + 1).tolist(), (self.lasts[chosen] + 1).tolist()
+        return [self.text[start:stop] for start, stop in zip(starts, stops, strict=True)]
 
     def phrase(self, first: int, length: int) -> str:
         return " ".join(
@@ -111,7 +156,26 @@ def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spellin
         stemmed=stemmed,
         stems=scramble(~(stem_sums * shift.take(stemmed))),
     )
-    return tokens, Spelling(text, befores, lasts)
+    return tokens, Spelling(text, befores, lasts, edges[::2], sums)
+
+
+def without_tokens(
+    texts: Sequence[str], tokens: Tokens, spelling: Spelling, dropped: NDArray[np.bool_]
+) -> list[str]:
+    """The tokenised texts, less these tokens. A text that loses one comes back normalised."""
+    kept = list(texts)
+    at = dropped.nonzero()[0]
+    if not len(at):
+        return kept
+    points = np.frombuffer(spelling.text.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
+    steps = np.zeros(len(points) + 1, np.int8)
+    steps[spelling.befores.take(at) + 1] += 1
+    steps[spelling.lasts.take(at) + 1] -= 1
+    points[steps.cumsum()[:-1] > 0] = ord(" ")
+    blanked, edges = points.tobytes().decode("utf-32-le", "surrogatepass"), spelling.edges.tolist()
+    for row in np.unique(tokens.rows.take(at)).tolist():
+        kept[row] = blanked[edges[row] + 1 : edges[row + 1]].strip()
+    return kept
 
 
 def scramble(hashes: Hashes) -> Hashes:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.config import Settings
-from dacombo.core.arrays import Indices
+from dacombo.core.arrays import Indices, Mask
 from dacombo.core.errors import DacomboError
 from dacombo.core.inputs import batches
 from dacombo.core.sparse import SparseRows
@@ -32,11 +31,14 @@ _ENDING_TOKENS = 25
 _ZONES = np.array([HEADLINE, MIDDLE, ENDING])
 _TEXT_PLACES = np.arange(MAX_CHUNK_TEXTS + 1)[:, None] << _COLUMN_BITS + 2
 _SPELLING_CHUNKS = 10  # enough text to show which of a stem's words is commonest
+_NO_KEYS = np.zeros(0, np.uint64)
 
 
 class Vocabulary:
-    def __init__(self, keys: Hashes, settings: Settings) -> None:
+    def __init__(self, keys: Hashes, settings: Settings, ignored: Hashes = _NO_KEYS) -> None:
         self.keys = keys  # sorted: a term's column is its position here
+        self.ignored = ignored  # words that are known, and known to say nothing
+        self._settings, self._ignored_lookup = settings, Lookup(ignored)
         self.rule = TermRule(settings.ngrams, settings.stems)
         self.mecab = settings.tokenizer == "mecab"
         self.first_punctuation, self.first_phrase = keys.searchsorted(
@@ -46,9 +48,9 @@ class Vocabulary:
         self._lookup = Lookup(keys)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], settings: Settings) -> tuple["Vocabulary", Documents]:
+    def fit(cls, texts: Sequence[str], settings: Settings) -> "Vocabulary":
         """Keep the terms found in two texts or more, the most widespread first."""
-        empty = cls(np.zeros(0, np.uint64), settings)
+        empty = cls(_NO_KEYS, settings)
         keys = np.concatenate(by_chunk(empty._keys_by_text, texts, "tokenising"))
         keys.sort()
         if least_frequency(len(texts)) > 1:
@@ -58,19 +60,19 @@ class Vocabulary:
         vocabulary = cls(keys, settings)
         if not vocabulary.first_punctuation:
             raise DacomboError("the texts have no word in common, so there is nothing to learn")
-        return vocabulary, vocabulary.read_all(texts)
+        return vocabulary
 
-    def read_all(self, texts: Sequence[str]) -> Documents:
-        """Any number of texts, for training."""
-
-        def compact(chunk: Sequence[str]) -> Documents:
-            return Documents.join([self.read(chunk)])
-
-        return replace(Documents.join(by_chunk(compact, texts, "counting")), in_training=True)
+    def ignoring(self, columns: Mask) -> "Vocabulary":
+        """Without these terms, unless no word would be left."""
+        if columns[: self.first_punctuation].all():
+            return self
+        words = self.keys[: self.first_punctuation][columns[: self.first_punctuation]]
+        return Vocabulary(self.keys[~columns], self._settings, words)
 
     def read(self, chunk: Sequence[str]) -> Documents:
-        """One of `by_chunk`'s chunks."""
-        tokens, count = tokenize(chunk, self.mecab)[0], len(chunk)
+        """One of `by_chunk`'s chunks, as if it were clean and of one language."""
+        tokens, spelling = tokenize(chunk, self.mecab)
+        count = len(chunk)
         keys, firsts = self.rule.occurrences(tokens)
         known, columns = self._lookup.find(keys)
         # One sort groups the occurrences by text, then by term, with the best zone first.
@@ -86,11 +88,13 @@ class Vocabulary:
         is_unknown_word = keys < PUNCTUATION_TERM
         is_unknown_word[known] = False
         unknown = is_unknown_word.nonzero()[0]
+        if len(ignored := self._ignored_lookup.find(keys.take(unknown))[0]):
+            unknown = np.delete(unknown, ignored)
         pairs = _distinct(keys.take(unknown), tokens.parts.take(firsts.take(unknown)))
-        running = np.concatenate([np.zeros(1, np.uint64), tokens.hashes.cumsum()])
-        sums = running.take(tokens.bounds[::2])
         return Documents(
             chunk,
+            chunk,
+            np.zeros(count, np.intp),
             SparseRows(offsets, columns, values, len(self.keys)),
             (entries & 3).astype(np.uint8),
             SparseRows(
@@ -101,8 +105,8 @@ class Vocabulary:
             ),
             edges[:-1, 1] - offsets[:-1],
             np.bincount((pairs & ROOM).view(np.intp), minlength=count),
-            sums[1:] - sums[:-1],
-            tokens,
+            tokens.fingerprints(),
+            None if self.mecab else (tokens, spelling),
         )
 
     def feature_names(self, columns: Sequence[int], texts: Sequence[str]) -> list[str]:

@@ -13,12 +13,6 @@ def accuracy(probabilities: Floats, targets: Floats) -> float:
     return float(targets[np.arange(len(targets)), probabilities.argmax(1)].sum() / targets.sum())
 
 
-def spread(logits: Floats) -> float:
-    """The standard deviation over the rows of the log-odds between two classes, on average."""
-    centred = logits - logits.mean(0)
-    return max(float(np.sqrt(2 * centred.var(1, ddof=1).mean())), 1e-9)
-
-
 def fit_calibration(logits: Floats, targets: Floats) -> Calibration:
     """To soft labels times weights, pulled towards no change when they are few."""
     weights = targets.sum(1, keepdims=True)

@@ -13,7 +13,7 @@ from dacombo.core.progress import bar
 from dacombo.core.tensors import SparseTensor, TensorBlocks, take_rows
 from dacombo.network.forward import Network
 from dacombo.training.block_scales import choose_scales
-from dacombo.training.supervised import SupervisedFit
+from dacombo.training.supervised import Solution, SupervisedFit
 from dacombo.training.training_set import TrainingSet
 
 TermScales = dict[str, Tensor]  # for a sparse block, a factor for each of its columns
@@ -22,6 +22,7 @@ TermScales = dict[str, Tensor]  # for a sparse block, a factor for each of its c
 @dataclass(frozen=True)
 class Folds:
     learner: "Learner"
+    solutions: list[Solution | None]  # of the fits that had all rows
     networks: list[Network]  # each trained without its own fold
     logits: Floats  # (folds, rows, classes), less the influence of each row's own label
     held_out: Floats  # (rows, classes): each row's from the network that left it out
@@ -56,12 +57,12 @@ class Learner:
     def with_term_scales(self, term_scales: TermScales) -> "Learner":
         return Learner(self.blocks, self.rows, self.settings, self.scales, term_scales)
 
-    def start(self, rows: TrainingSet) -> SupervisedFit:
+    def start(self, rows: TrainingSet, near: Solution | None = None) -> SupervisedFit:
         """A fit to these labels, not yet run."""
         blocks = self._scaled
         if not rows.weights[~rows.is_true].any():
-            blocks, rows = self._labelled, rows[rows.is_true]
-        return SupervisedFit(blocks, self._targets(rows), self.scales, self.settings)
+            blocks, rows, near = self._labelled, rows[rows.is_true], None
+        return SupervisedFit(blocks, self._targets(rows), self.scales, self.settings, near)
 
     def network(self, fit: SupervisedFit) -> Network:
         """The fit's, for blocks without the term scales."""
@@ -79,14 +80,18 @@ class Learner:
             return as_floats(fit.leave_one_out_logits())
         return as_floats(network(self.blocks))
 
-    def fit_folds(self, by_fold: Sequence[TrainingSet]) -> Folds:
-        networks, logits = [], []
+    def fit_folds(self, by_fold: Sequence[TrainingSet], near: Folds | None = None) -> Folds:
+        """Each fold may start from its own in `near`. Another's has seen its held-out rows."""
+        solutions, networks, logits = [], [], []
         for fold, rows in enumerate(bar(by_fold, "folds")):
-            fit = self.start(rows.without(self.folds == fold)).run()
+            start = near.solutions[fold] if near and near.learner is self else None
+            fit = self.start(rows.without(self.folds == fold), start).run()
+            solutions.append(fit.solution() if len(fit.targets) == len(rows) else None)
             networks.append(self.network(fit))
             logits.append(self.logits(fit, networks[-1]))
         stacked = np.stack(logits)
-        return Folds(self, networks, stacked, stacked[self.folds, np.arange(len(self.folds))])
+        held_out = stacked[self.folds, np.arange(len(self.folds))]
+        return Folds(self, solutions, networks, stacked, held_out)
 
     def _targets(self, rows: TrainingSet) -> Tensor:
         return torch.from_numpy(rows.balanced()).float().to(self.device)

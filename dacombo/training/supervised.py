@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -17,6 +17,13 @@ from dacombo.training.naive_bayes import NaiveBayes
 _EVIDENCE_SCALE = 0.1
 _CHUNK_ROWS = 16_384
 _OWN_SHARE = 0.75  # other rows would make up for the rest of a missing row's influence
+
+
+class Solution(NamedTuple):
+    """Where a fit ended, from which one to similar labels can start."""
+
+    coefficients: Tensor  # (documents, units)
+    head: dict[str, Tensor]
 
 
 class _Inputs:
@@ -69,7 +76,12 @@ class SupervisedFit:
     """
 
     def __init__(
-        self, blocks: TensorBlocks, targets: Tensor, scales: dict[str, float], settings: Settings
+        self,
+        blocks: TensorBlocks,
+        targets: Tensor,
+        scales: dict[str, float],
+        settings: Settings,
+        start: Solution | None = None,
     ) -> None:
         self.targets, self.penalty = targets, settings.penalty
         self._inputs = [
@@ -79,8 +91,13 @@ class SupervisedFit:
         self._widths, self._scales = {name: blocks[name].shape[1] for name in scales}, scales
         generator = random_source(settings.random_state)
         self._head = TrainableHead(targets.shape[1], settings, generator).to(targets.device)
-        start = torch.randn(len(targets), self._head.units, generator=generator).to(targets.device)
-        self._coefficients = start * (self._head.noise * targets.any(1, keepdim=True))
+        if start:
+            self._head.load_state_dict(start.head)
+            coefficients = start.coefficients
+        else:
+            noise = torch.randn(len(targets), self._head.units, generator=generator)
+            coefficients = noise.to(targets.device) * self._head.noise
+        self._coefficients = coefficients * targets.any(1, keepdim=True)
 
     def steps(self) -> Iterator[float]:
         """Descend, yielding the mean loss before each step and at the end."""
@@ -91,6 +108,9 @@ class SupervisedFit:
     def run(self) -> Self:
         deque(self.steps(), 0)
         return self
+
+    def solution(self) -> Solution:
+        return Solution(self._coefficients, self._head.state_dict())
 
     def network(self) -> Network:
         """As it stands now."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dacombo.core.arrays import Floats, Indices, Mask
 from dacombo.core.errors import DacomboError, check_choice
 from dacombo.core.inputs import MAX_TRAINING_CHARACTERS, check_classes, identity, is_missing
+from dacombo.knowledge.folders import Starter
 
 TARGET, SOURCE, STARTER = "target", "source", "starter"
 _LABELLED_WEIGHT = 3.0  # of a target row with a true label, beside a source row
@@ -30,8 +31,9 @@ class TrainingSet:
     is_true: Mask  # the label was given, and is no model's guess
     label_counts: Indices  # in how many given rows the text stood with a label
     pool_counts: Indices  # how often the target has the text, which a source may have too
-    order: tuple[int, ...] | None = None  # of the classes, if they are known to be a scale
-    starter_is_source: bool = False
+    languages: Indices  # each text's place among the model's languages
+    sides: tuple[int, ...] | None = None  # each class's place on the scale of sentiment, if known
+    starter_is_source: bool = False  # the user gave no source, and asked for the starter's classes
 
     @classmethod
     def of(
@@ -44,15 +46,21 @@ class TrainingSet:
         sources: Sequence[Any] | None = None,
         labelled: Sequence[tuple[str, Any]] = (),
         seed: int = 0,
+        starter: bool = True,
     ) -> Self:
         """`sources` names each source row's domain, and `labelled` has the target's true labels.
 
-        The pool comes last, shuffled, so that its first rows are a fair sample of it.
+        The pool comes last, shuffled, so that its first rows are a fair sample of it. If `starter`
+        allows, a `Starter` as the source only names the classes: the target's languages will
+        decide which texts are added.
         """
         if len(texts) != len(labels):
             raise DacomboError(f"there are {len(texts)} texts but {len(labels)} labels")
         if sources is not None and len(sources) != len(texts):
             raise DacomboError(f"there are {len(texts)} texts but {len(sources)} source domains")
+        named = []
+        if starter and isinstance(texts, Starter) and sample_weight is None:
+            texts, labels, sources, named = [], [], None, list(labels)
         weights = [1.0] * len(texts) if sample_weight is None else sample_weight.tolist()
         domains = [f"{SOURCE} {name}" for name in sources or [""] * len(texts)]
         spellings: dict[str, str] = {}
@@ -78,7 +86,7 @@ class TrainingSet:
                 f"the texts have {size:,} characters; the limit for training is "
                 f"{MAX_TRAINING_CHARACTERS:,}, so give a sample of the target"
             )
-        classes = _classes([row[1] for row in given if row[3] != TARGET or not texts])
+        classes = _classes(named or [row[1] for row in given if row[3] != TARGET or not texts])
         for _, label in labelled:
             check_choice("label of a labelled target text:", label, classes)
 
@@ -94,22 +102,25 @@ class TrainingSet:
         order = np.random.default_rng(seed).permutation(len(pool)).tolist()
         pool_rows = np.array([row(pool[at]) for at in order], np.intp)
         weighted, domain = np.zeros((len(distinct), len(classes))), [TARGET] * len(distinct)
-        for at, (_, label, weight, domain[at]) in zip(rows, given, strict=True):
+        for at, (_, label, weight, its_domain) in zip(rows, given, strict=True):
             weighted[at, classes.index(label)] += weight
+            domain[at] = its_domain
         totals = weighted.sum(1)
         return cls(
             classes,
             np.array(distinct, object),
             np.array(list(row_of), np.int64),
-            np.array(domain),
+            np.array(domain, str),
             weighted / np.where(totals, totals, 1)[:, None],
             totals,
             totals > 0,
-            np.bincount(rows, minlength=len(distinct)),
+            np.bincount(np.array(rows, np.intp), minlength=len(distinct)),
             np.bincount(pool_rows, minlength=len(distinct)),
+            np.zeros(len(distinct), np.intp),
+            starter_is_source=bool(named),
         )
 
-    def extended(self, texts: Sequence[str], weighted_labels: Floats, domain: str) -> Self:
+    def with_starter(self, texts: Sequence[str], weighted_labels: Floats, language: int) -> Self:
         """With these labelled texts first, but for those that it has already."""
         identities = np.array([identity(text) for text in texts], np.int64)
         weights, count = weighted_labels.sum(1), len(texts)
@@ -117,12 +128,13 @@ class TrainingSet:
             self.classes,
             np.array(texts, object),
             identities,
-            np.full(count, domain),
+            np.full(count, STARTER),
             weighted_labels / np.where(weights, weights, 1)[:, None],
             weights,
             np.ones(count, bool),
             np.ones(count, np.intp),
             np.zeros(count, np.intp),
+            np.full(count, language),
         )[(weights > 0) & ~np.isin(identities, self.identities)]
         columns = zip(added._columns().items(), self._columns().values(), strict=True)
         joined: dict[str, Any] = {name: np.concatenate([new, old]) for (name, new), old in columns}
@@ -155,11 +167,13 @@ class TrainingSet:
     @property
     def is_validation(self) -> Mask:
         """The rows that give the source's accuracy: its own, or without a source the labelled."""
-        return self.in_source if self.in_source.any() else self.is_labelled
+        source = self.in_starter if self.starter_is_source else self.in_source
+        return source if source.any() else self.is_labelled
 
     @property
-    def has_starter(self) -> bool:
-        return self.starter_is_source or bool((self.domains == STARTER).any())
+    def in_starter(self) -> Mask:
+        found: Mask = self.domains == STARTER
+        return found
 
     @property
     def in_pool(self) -> Mask:
@@ -189,16 +203,19 @@ class TrainingSet:
         return replace(self, weights=self.weights * ~rows)
 
     def source_only(self) -> Self:
-        """Without the target's labels, if there are any others."""
-        return self.without(self.is_labelled & self.in_source.any())
+        """Without the target's labels, in each language that has others."""
+        others = self.languages[self.is_true & ~self.is_labelled]
+        return self.without(self.is_labelled & np.isin(self.languages, others))
 
     def balanced(self) -> Floats:
         """The weighted labels, with each domain's classes at the geometric mean of their totals.
 
-        A network trained on these gives logits that say nothing of any domain's class prior.
+        A network trained on these gives logits that say nothing of any domain's class prior. Each
+        language is a domain of its own, or else the language would be learnt as a class.
         """
         weighted = self.weighted_labels
-        groups = [self.domains == domain for domain in np.unique(self.domains)]
+        domains = np.unique(self.domains, return_inverse=True)[1] + self.languages * len(self)
+        groups = [domains == domain for domain in np.unique(domains)]
         whole = [rows for rows in groups if weighted[rows].any(0).all()]
         # Domains that lack a class, as negative.csv and positive.csv do, are evened out as one.
         for rows in [*whole, ~np.any([np.zeros(len(self), bool), *whole], 0)]:

@@ -106,7 +106,7 @@ class Pretrained(View):
         encoder, revision = self._encoder, self.notes["revision"]
         # Tokenisers refuse the lone surrogates that broken JSON exports hold.
         texts = [
-            " ".join(text.encode(errors="replace").decode().split()) for text in documents.texts
+            " ".join(text.encode(errors="replace").decode().split()) for text in documents.cleaned
         ]
         vectors = {"": np.zeros(encoder.width, np.float32)}
         cache = None

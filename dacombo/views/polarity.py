@@ -1,28 +1,20 @@
-"""w: how positive and how emphatic a text's English words are."""
+"""w: what the shipped lexicon of a text's language finds in it."""
 
-from collections.abc import Sequence
-from functools import cache, cached_property
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats, Singles
-from dacombo.core.sparse import Block, segment_sums
-from dacombo.data.starter import starter, word_polarities
-from dacombo.text.documents import Documents, by_chunk
-from dacombo.text.lookup import Lookup
-from dacombo.text.tokens import PUNCTUATION, Tokens, tokenize
+from dacombo.core.arrays import Floats, Indices, Singles
+from dacombo.core.sparse import Block
+from dacombo.knowledge.lexicon import Lexicon, Reading
+from dacombo.text.documents import Documents, chunk_slices, in_threads
+from dacombo.text.tokens import Spelling, Tokens, tokenize
 from dacombo.views.base import View
 
-# "t" is what the tokeniser leaves of "n't".
-_NEGATIONS = (
-    "not no never t cannot without nothing hardly nor dont cant wont doesnt didnt isnt wasnt "
-    "wouldnt couldnt"
-)
-_NEGATION_POLARITY = -1.0
-_NEGATION_REACH = 3  # tokens
+OPINION, CONNOTATION, EMPHASIS = range(3)  # the columns
 _PADDING = 3.0  # made-up neutral evidence, so that one polar word says less than five
 _CLEAR_POLARITY = (0.2, 0.3)  # one plain word of opinion reaches this, and foreign text seldom does
 
@@ -31,64 +23,59 @@ class WordPolarity(View):
     name, switch = "polarity", "starter"
 
     @classmethod
-    def shipped(cls, settings: Settings) -> Self:
-        return cls(settings, _shipped_arrays())
-
-    @classmethod
-    def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Singles]:
-        view = cls.shipped(settings)
-        return view, view.embed(documents)
+    def of(cls, lexicons: Sequence[Lexicon], settings: Settings) -> Self:
+        """With a lexicon for each of the model's languages."""
+        arrays = {
+            f"{language}/{name}": array
+            for language, lexicon in enumerate(lexicons)
+            for name, array in lexicon.arrays.items()
+        }
+        return cls(settings, arrays)
 
     def embed(self, documents: Documents) -> Singles:
-        return self._features(documents.tokens) if documents.tokens else self.read(documents.texts)
+        if documents.tokenised:
+            return self._columns(*documents.tokenised, documents.languages)
+        return self.read(documents.cleaned, documents.languages)
 
-    def read(self, texts: Sequence[str]) -> Singles:
-        """(texts, 2): the net polarity, from -1 to 1, and polarity's size for each token."""
-        return np.concatenate(
-            by_chunk(lambda chunk: self._features(tokenize(chunk)[0]), texts, self.name)
-        )
+    def read(self, texts: Sequence[str], languages: Indices) -> Singles:
+        """Net opinion and net connotation, from -1 to 1, and how much opinion there is."""
+
+        def columns(rows: slice) -> Singles:
+            return self._columns(*tokenize(texts[rows]), languages[rows])
+
+        return np.concatenate(in_threads(columns, chunk_slices(texts), self.name))
 
     def coverage(self, block: Block) -> Floats:
         assert isinstance(block, np.ndarray)
-        found: Floats = np.interp(
-            np.minimum(abs(block[:, 0]), block[:, 1]), _CLEAR_POLARITY, (0, 1)
-        )
+        clarity = np.minimum(abs(block[:, :EMPHASIS]).max(1), block[:, EMPHASIS])
+        found: Floats = np.interp(clarity, _CLEAR_POLARITY, (0, 1))
         return found
 
-    def _features(self, tokens: Tokens) -> Singles:
-        places, rows = self._lookup.find(tokens.hashes)
-        polarity, negates = self.arrays["polarity"].take(rows), self.arrays["negates"].take(rows)
-        # A clause's tokens get consecutive numbers, and the next clause starts beyond any reach.
-        clauses = ((tokens.kinds == PUNCTUATION).cumsum() + tokens.parts).take(places)
-        numbers = (clauses + 1) * (_NEGATION_REACH + 1) + places
-        since_negation = numbers - np.maximum.accumulate(numbers * negates)
-        signed = np.where((since_negation <= _NEGATION_REACH) > negates, -polarity, polarity)
-        bounds = tokens.bounds[::2]
-        net, size = (
-            segment_sums(of, places.searchsorted(bounds)) for of in (signed, abs(polarity))
-        )
-        lengths = bounds[1:] - bounds[:-1]
-        return np.array([net / (size + _PADDING), size / (lengths + _PADDING)], np.float32).T
+    def readings(
+        self, tokens: Tokens, spelling: Spelling, languages: Indices
+    ) -> Iterator[tuple[int, Reading]]:
+        """What each language's lexicon finds in that language's texts."""
+        present = np.bincount(languages).nonzero()[0].tolist()
+        for language in present:
+            own = (languages.take(tokens.rows) == language).nonzero()[0] if present[1:] else None
+            yield language, self._lexicons[language].read(tokens, spelling, own)
+
+    def _columns(self, tokens: Tokens, spelling: Spelling, languages: Indices) -> Singles:
+        sums = np.zeros((4, len(languages)))
+        for _, (rows, _, opinion, connotation) in self.readings(tokens, spelling, languages):
+            for total, values in zip(
+                sums, (opinion, connotation, abs(opinion), abs(connotation)), strict=True
+            ):
+                total += np.bincount(rows, values, len(languages))
+        columns = np.empty((len(languages), 3), np.float32)
+        columns[:, :EMPHASIS] = (sums[:2] / (sums[2:] + _PADDING)).T
+        columns[:, EMPHASIS] = (sums[2] + sums[3] / 2) / (np.diff(tokens.text_bounds) + _PADDING)
+        return columns
 
     @cached_property
-    def _lookup(self) -> Lookup:
-        return Lookup(self.arrays["keys"])
-
-
-def english_share(texts: Sequence[str]) -> float:
-    """How many of these texts' running words the starter has too."""
-    tokens = tokenize([text[:500] for text in texts])[0]
-    words = tokens.hashes[tokens.kinds != PUNCTUATION]
-    known = Lookup(np.unique(tokenize(starter(classes=3)[0])[0].hashes))
-    return len(known.find(words)[0]) / max(len(words), 1)
-
-
-@cache
-def _shipped_arrays() -> dict[str, NDArray[Any]]:
-    negations = dict.fromkeys(_NEGATIONS.split(), _NEGATION_POLARITY)
-    polarities = word_polarities() | negations
-    return {
-        "keys": tokenize([" ".join(polarities)])[0].hashes,
-        "polarity": np.array(list(polarities.values()), np.float32),
-        "negates": np.array([word in negations for word in polarities]),
-    }
+    def _lexicons(self) -> Mapping[int, Lexicon]:
+        by_language: dict[int, dict[str, Singles]] = {}
+        for name, array in self.arrays.items():
+            language, _, own_name = name.partition("/")
+            by_language.setdefault(int(language), {})[own_name] = array
+        return {language: Lexicon(arrays) for language, arrays in by_language.items()}

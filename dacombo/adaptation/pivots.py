@@ -1,4 +1,4 @@
-"""How two domains' use of terms differs."""
+"""How two domains' use of terms differs. Those that both use are pivots (Blitzer et al. 2007)."""
 
 import numpy as np
 import torch
@@ -6,21 +6,24 @@ from torch import Tensor
 
 from dacombo.core.arrays import Floats, Mask
 from dacombo.core.tensors import SparseTensor
-from dacombo.inference.calibration import TYPICAL_DISTANCE
 from dacombo.training.folds import Learner
 from dacombo.training.training_set import TrainingSet
 
-
-def domain_distance(words: SparseTensor, rows: TrainingSet) -> float:
-    """The total variation between the labelled rows' and the pool's distributions of words."""
-    if not rows.in_pool.any():
-        return TYPICAL_DISTANCE
-    counts = _counts(words, rows.source_only().balanced().sum(1), rows.in_pool)
-    shares = counts / counts.sum(0).clamp_min(1)
-    return 1 - float(shares.amin(1).sum())
+_TYPICAL_DISTANCE = 0.45  # between unlike English domains; two Amazon categories have 0.25
 
 
-def fade_unshared(learner: Learner) -> Learner:
+def distances(words: SparseTensor, rows: TrainingSet, languages: int) -> Floats:
+    """For each language, the total variation between the labelled rows' words and the pool's."""
+    weights, found = rows.source_only().balanced().sum(1), np.full(languages, _TYPICAL_DISTANCE)
+    for language in np.unique(rows.languages[rows.in_pool]):
+        own = rows.languages == language
+        counts = _counts(words, weights * own, rows.in_pool & own)
+        shares = counts / counts.sum(0).clamp_min(1e-30)
+        found[language] = 1 - float(shares.amin(1).sum())
+    return found
+
+
+def favour_pivots(learner: Learner) -> Learner:
     """Scale each term by its frequency in the domain where it is rarer, over that in the other.
 
     Terms that one domain favours cause most of the offset in the other's logits.
@@ -32,8 +35,8 @@ def fade_unshared(learner: Learner) -> Learner:
             counts = _counts(block, learner.rows.source_only().weights, learner.rows.in_pool) + 1
             shares = counts / counts.sum(0)
             scales = shares.amin(1) / shares.amax(1)
-            faded = (block.by_column(scales) * block.values).norm().clamp_min(1e-12)
-            term_scales[name] = scales * (block.values.norm() / faded)
+            scaled = (block.by_column(scales) * block.values).norm().clamp_min(1e-12)
+            term_scales[name] = scales * (block.values.norm() / scaled)
     return learner.with_term_scales(term_scales)
 
 
