@@ -10,11 +10,13 @@ from itertools import combinations
 
 import numpy as np
 import peers
-from ablation import ablation, constants, near_duplicates, network_ablation
+from ablation import ablation, near_duplicates, pivots
 from common import print_table, reviews, run_sections
 from few_labels import labels, more_labels, setfit
+from groups import groups
+from languages import mixed_languages, multilingual_encoder, other_languages, prejudice, sentences
 from trials import DEFAULT, amazon, in_parallel, mean, trials
-from wild import multilingual, no_source, wild
+from wild import disturbed, english_encoder, no_source, no_starter, wild, wild_peers
 
 from dacombo import ComboClassifier
 from dacombo.config import Settings, read_config
@@ -168,7 +170,16 @@ if __name__ == "__main__":
     sections = (
         wild,
         no_source,
-        multilingual,
+        other_languages,
+        wild_peers,
+        no_starter,
+        english_encoder,
+        multilingual_encoder,
+        mixed_languages,
+        prejudice,
+        sentences,
+        disturbed,
+        groups,
         labels,
         more_labels,
         setfit,
@@ -178,8 +189,7 @@ if __name__ == "__main__":
         lopsided,
         encoder,
         ablation,
+        pivots,
         near_duplicates,
-        network_ablation,
-        constants,
     )
     run_sections(__doc__, {section.__name__: section for section in sections})

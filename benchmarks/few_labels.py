@@ -24,7 +24,7 @@ from trials import (
 from dacombo import pipeline
 from dacombo.inference.file_scoring import Verdicts
 from dacombo.inference.shares import ShareTally
-from dacombo.inference.suggestions import suggest
+from dacombo.inference.suggestions import choose_rows
 from dacombo.training.training_set import TrainingSet
 
 # How many rows are labelled, how they are chosen, and in how many draws for each pair.
@@ -58,7 +58,7 @@ def _pair(settings, plans, pair):
             picked = _rng(pair, draw).permutation(len(pool))[:count]
             if how == "suggested":
                 first = found[0, ""][0]["model"]
-                picked = suggest(
+                picked = choose_rows(
                     replace(first, settings=replace(settings, random_state=draw)), pool, count
                 )
             given, their_labels = take((pool, pool_labels), picked)

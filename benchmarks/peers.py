@@ -52,18 +52,25 @@ def linear_svc(texts, labels, language):
 
 
 @remembered
-def tfidf_with_corrections(texts, labels, pool, test):
+def tfidf_with_corrections(texts, labels, pool, test, language):
     """Class-weighted TF-IDF + logistic regression: its test probabilities and the pool's mix.
 
     QuaPy's two corrections estimate the mix, and the probabilities are moved to it.
     """
     from quapy.method.aggregative import EMQ, KDEyML
     from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
 
-    vectorizer = _bigram_tfidf()
-    source = vectorizer.fit_transform(spaced(texts, "en"))
-    pool, test = (vectorizer.transform(spaced(part, "en")) for part in (pool, test))
+    if language in ("ja", "ko", "th", "zh"):
+        vectorizer = TfidfVectorizer(
+            analyzer="char", ngram_range=(1, 3), min_df=2, sublinear_tf=True
+        )
+    else:
+        vectorizer = _bigram_tfidf()
+        texts, pool, test = (spaced(part, language) for part in (texts, pool, test))
+    source = vectorizer.fit_transform(texts)
+    pool, test = vectorizer.transform(pool), vectorizer.transform(test)
     classifier = partial(LogisticRegression, C=10, class_weight="balanced", max_iter=1000)
     plain = classifier().fit(source, labels)
     found = {

@@ -14,8 +14,11 @@ from unittest.mock import patch
 
 import numpy as np
 from common import recombined, reviews
+from disturbances import disturbed
 
 from dacombo import pipeline, starter
+from dacombo.adaptation.hyperparameters import Hyperparameters
+from dacombo.adaptation.quantifiers import JointModel
 from dacombo.config import Settings
 from dacombo.data.corpora import parse_pairs
 from dacombo.runs.scores import one_hot, score
@@ -25,6 +28,30 @@ DEFAULT = Settings()
 SMALL_ENCODER = "intfloat/e5-small-v2"
 # DACOMBO_SPLIT=dev scores rows that no test figure uses. Defaults are tuned on those.
 TUNING = os.environ.get("DACOMBO_SPLIT") == "dev"
+LEFT_OUT = Path(__file__).with_name("left_out.json")  # written by hyperparameters.py
+# These files share texts, or products, so they are left out together.
+_FAMILIES = {
+    "en_by_airline": "en_airline_tweets",
+    "en_by_candidate": "en_politics_tweets",
+    "fr_by_app": "fr_apps",
+}
+
+
+def family(pair):
+    while hasattr(pair, "pair"):
+        pair = pair.pair
+    if isinstance(pair, Amazon):
+        return f"{pair.language}_{pair.target}"
+    return _FAMILIES.get(pair.target, pair.target)
+
+
+def left_out(settings, pair):
+    """The settings, with hyperparameters that were fitted without the pair's target."""
+    if settings.quantifier != "joint":
+        return settings
+    folds = json.loads(LEFT_OUT.read_text())
+    (fitted,) = (fold["fitted"] for fold in folds if family(pair) in fold["left_out"])
+    return replace(settings, quantifier=JointModel(Hyperparameters(**fitted)))
 
 
 @dataclass(frozen=True)
@@ -40,8 +67,11 @@ class Wild:
         test = (2000, 3000) if tuning else (0, 500)
         if tuning and len(_wild_rows(self.target)) < 2400:
             test = (500, 2000)
-        spans = (self.source, 0, 2000), (self.target, 500, 2000), (self.target, *test)
-        return [wild(*span, self.classes) for span in spans]
+        target = [wild(self.target, *span, self.classes) for span in ((500, 2000), test)]
+        if self.source == "starter":
+            texts, labels = starter(self.classes)
+            return (texts, np.array(labels)), *target
+        return wild(self.source, 0, 2000, self.classes), *target
 
 
 @dataclass(frozen=True)
@@ -104,6 +134,18 @@ class SmallSource:
         return _some(source, 100), pool, test
 
 
+@dataclass(frozen=True)
+class Disturbed:
+    """A pair whose target's texts all get something that changes no opinion."""
+
+    pair: Wild
+    kind: str
+
+    def data(self, tuning=TUNING):
+        source, *target = self.pair.data(tuning)
+        return source, *((disturbed(texts, self.kind), labels) for texts, labels in target)
+
+
 def amazon(corpus, language, share=0.5):
     return [Amazon(corpus, language, *pair, share) for pair in parse_pairs("all", corpus)]
 
@@ -125,28 +167,39 @@ THREE_CLASSES = _crossed(
     "hotels sst tweeteval", "apps airline_tweets opentable glassdoor airline_reviews hotels", 3
 )
 NO_SOURCE = [replace(pair, source="starter") for pair in TWO_CLASSES if pair.source == "en_books"]
-OTHER_LANGUAGES = [
-    Wild(*names[::way])
-    for names in (
-        ("ar_products", "ar_restaurants"),
-        ("ar_restaurants", "ar_tweets"),
-        ("id_reviews", "id_tweets"),
-    )
-    for way in (1, -1)
+MORE_ENGLISH = [
+    Wild("starter", f"en_{name}")
+    for name in ("tweeteval", "politics_tweets", "restaurant_reasons", "course_reasons")
 ]
+_BOTH_WAYS = (
+    "ar_products ar_restaurants, ar_restaurants ar_tweets, id_reviews id_tweets, "
+    "ja_amazon ja_hotels, ko_movies ko_hotels, zh_amazon zh_takeaway, de_apps de_tweets, "
+    "fr_apps fr_tweets, es_restaurants es_tweets, pt_marketplace pt_tweets, "
+    "ru_pickup_points ru_telecom_tweets"
+)
+OTHER_LANGUAGES = [
+    Wild(*names.split()[::way]) for names in _BOTH_WAYS.split(",") for way in (1, -1)
+]
+OTHER_TARGETS = [
+    Wild("starter", target)
+    for target in sorted({"it_tweets", "th_social", *(pair.target for pair in OTHER_LANGUAGES)})
+]
+
+
+def with_neutral(pairs):
+    return [replace(of, classes=3) for of in pairs if of.target not in ("en_steam", "zh_takeaway")]
 
 
 @cache
 def _wild_rows(domain):
-    if domain == "starter":
-        return list(zip(*starter(classes=3), strict=True))
     if domain == "en_books":
         return list(zip(*reviews("webis", "en", "books", "train"), strict=True))
-    if domain.startswith("ja_"):  # shuffled, as the file may be in the order of its labels
-        rows = list(zip(*reviews("webis", "ja", domain[3:], "train"), strict=True))
-        return [rows[at] for at in np.random.default_rng(0).permutation(len(rows))]
+    return [(row["text"], row["label"]) for row in wild_records(domain)]
+
+
+def wild_records(domain):
     with gzip.open(Path(os.environ["DACOMBO_DATA"], "wild", f"{domain}.jsonl.gz")) as file:
-        return [(row["text"], row["label"]) for row in map(json.loads, file)]
+        return list(map(json.loads, file))
 
 
 def wild(domain, start, stop, classes=2):
@@ -193,6 +246,14 @@ def model_figures(model, probabilities, truth, pool_labels):
         "half_width": (high - low) / 2,
         "mix_covered": np.mean((ends[0] <= true_mix) & (true_mix <= ends[1])),
         "mix_half_width": np.mean(ends[1] - ends[0]) / 2,
+        "outside": max(
+            0,
+            low - found["accuracy"],
+            found["accuracy"] - high,
+            *(ends[0] - true_mix),
+            *(true_mix - ends[1]),
+        ),
+        "mix": estimates.class_mix,
     }
 
 
@@ -200,8 +261,8 @@ def _trial(variants, prepared, tuning, pair):
     (texts, labels), (pool, pool_labels), (test, truth) = pair.data(tuning)
     rows = TrainingSet.of(texts, labels.tolist(), pool, seed=prepared.random_state)
 
-    def prepare():
-        corpus = pipeline.prepare(rows, prepared)
+    def prepare(**changes):
+        corpus = pipeline.prepare(rows, replace(prepared, **changes))
         return corpus, corpus.embedder.embed(test), tuning and corpus.embedder.embed(pool)
 
     shared, results = prepare(), []
@@ -210,8 +271,10 @@ def _trial(variants, prepared, tuning, pair):
         with ExitStack() as patches:
             for key in variant.keys() - changes.keys():
                 patches.enter_context(patch(f"dacombo.{key}", variant[key]))
-            corpus, embedded, own = prepare() if changes.pop("own_views", False) else shared
-            model = pipeline.train(corpus, replace(prepared, **changes)).model
+            corpus, embedded, own = (
+                prepare(**changes) if changes.pop("own_views", False) else shared
+            )
+            model = pipeline.train(corpus, left_out(replace(prepared, **changes), pair)).model
         found = model_figures(
             model, model.calibrate(model.score_embedded(embedded)), truth, pool_labels
         )
@@ -248,3 +311,7 @@ def mean(results, key="accuracy"):
 def worst_loss(results, others, key="macro_f1"):
     gains = (one[key] - other[key] for one, other in zip(results, others, strict=True))
     return f"{100 * min(gains):+.1f}"
+
+
+def worst(results, key="outside"):
+    return f"{100 * max(found[key] for found in results):.1f}" if key in results[0] else ""

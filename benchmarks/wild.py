@@ -1,41 +1,46 @@
-"""The section of accuracy.py on unlike domains."""
+"""The sections of accuracy.py on unlike domains."""
 
 from dataclasses import replace
 from functools import partial
-from itertools import starmap
 
+import numpy as np
 import peers
 from common import print_table
+from disturbances import KINDS
 from trials import (
     DEFAULT,
+    MORE_ENGLISH,
     NO_SOURCE,
     OTHER_LANGUAGES,
     SMALL_ENCODER,
     THREE_CLASSES,
     TWO_CLASSES,
+    Disturbed,
     Wild,
     figures,
     in_parallel,
     mean,
     trials,
+    with_neutral,
+    worst,
     worst_loss,
 )
 
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TABLES = {
     "Two classes, English": TWO_CLASSES,
     "Three classes, English": THREE_CLASSES,
-    "Two classes, Arabic and Indonesian": OTHER_LANGUAGES,
+    "Two classes, other languages": OTHER_LANGUAGES,
 }
 COLUMNS = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "mix_error": "mix error",
     "covered": "accuracy's range covers",
-    "half_width": "half-width",
+    "half_width": "±",
     "mix_covered": "mix's range covers",
-    "mix_half_width": "half-width ",
+    "mix_half_width": "± ",
 }
+HEADER = ["", *COLUMNS.values(), "furthest outside", "worst pair"]
 
 
 def ready_made(pair):
@@ -53,8 +58,10 @@ def ready_made(pair):
 
 
 def _peers(pair):
+    if pair.source == "starter":
+        return ready_made(pair)
     (texts, labels), (pool, pool_labels), (test, truth) = pair.data()
-    fitted = peers.tfidf_with_corrections(texts, labels.tolist(), pool, test)
+    fitted = peers.tfidf_with_corrections(texts, labels.tolist(), pool, test, pair.target[:2])
     classes = sorted(set(labels))
     return ready_made(pair) | {
         name: figures(probabilities, truth, classes, pool_labels, prior)
@@ -64,52 +71,60 @@ def _peers(pair):
 
 def row(name, results, unadapted=None):
     loss = worst_loss(results, unadapted) if unadapted else ""
-    return [name, *(mean(results, key) for key in COLUMNS), loss]
+    return [name, *(mean(results, key) for key in COLUMNS), worst(results), loss]
 
 
 def _rows(pairs):
-    by_pair = in_parallel(_peers, pairs)
-    yield from (row(name, [found[name] for found in by_pair]) for name in by_pair[0])
     on, off = trials(pairs, {"on": {}, "off": {"adapt": False}}).values()
     yield row("dacombo, adapt=False", off)
     yield row("dacombo", on, off)
-    if pairs[0].target.startswith("en_"):
-        yield row(
-            "dacombo, starter=False", trials(pairs, {"": {}}, replace(DEFAULT, starter=False))[""]
-        )
-        variants = {"on": {}, "off": {"adapt": False}, "distilled": {"distill": True}}
-        on, off, distilled = trials(
-            pairs, variants, replace(DEFAULT, encoder=SMALL_ENCODER)
-        ).values()
-        yield row(f"dacombo, {SMALL_ENCODER}", on, off)
-        yield row("the same, distilled", distilled)
 
 
 def wild():
     for title, pairs in TABLES.items():
-        print_table(title, ["", *COLUMNS.values(), "worst pair"], _rows(pairs))
+        print_table(title, HEADER, _rows(pairs))
 
 
 def no_source():
-    def rows(pairs, encoder):
-        if pairs[0].target.startswith("en_"):
-            by_pair = in_parallel(ready_made, pairs)
-            yield from (row(name, [found[name] for found in by_pair]) for name in by_pair[0])
-            yield row("dacombo", trials(pairs, {"": {}})[""])
-        variants = {f"dacombo, {encoder}": {}, "the same, distilled": {"distill": True}}
-        yield from starmap(row, trials(pairs, variants, replace(DEFAULT, encoder=encoder)).items())
-
-    header = ["", *COLUMNS.values(), ""]
-    print_table("No labels at all, English", header, rows(NO_SOURCE, SMALL_ENCODER))
-    three = [replace(pair, classes=3) for pair in NO_SOURCE if pair.target != "en_steam"]
-    print_table("No labels at all, three classes", header, rows(three, SMALL_ENCODER))
+    english = NO_SOURCE + MORE_ENGLISH
+    print_table("No labels at all, English", HEADER, _rows(english))
+    print_table("No labels at all, English, three classes", HEADER, _rows(with_neutral(english)))
 
 
-def multilingual():
-    targets = ["ja_music", "ar_products", "ar_restaurants", "ar_tweets", "id_reviews", "id_tweets"]
-    settings = replace(DEFAULT, encoder=MULTILINGUAL_ENCODER)
-    results = trials([Wild("starter", target) for target in targets], {"": {}}, settings)[""]
-    rows = (row(target, [found]) for target, found in zip(targets, results, strict=True))
-    print_table(
-        f"The English starter and {MULTILINGUAL_ENCODER}", ["", *COLUMNS.values(), ""], rows
-    )
+def wild_peers():
+    for title, pairs in (TABLES | {"No labels at all, English": NO_SOURCE + MORE_ENGLISH}).items():
+        by_pair = in_parallel(_peers, pairs)
+        print_table(title, HEADER, (row(name, [of[name] for of in by_pair]) for name in by_pair[0]))
+
+
+def no_starter():
+    def rows():
+        for title, pairs in TABLES.items():
+            variants = {"on": {}, "off": {"adapt": False}}
+            yield row(title, *trials(pairs, variants, replace(DEFAULT, starter=False)).values())
+
+    print_table("Without shipped knowledge", HEADER, rows())
+
+
+def english_encoder():
+    variants = {f"dacombo, {SMALL_ENCODER}": {}, "the same, distilled": {"distill": True}}
+    results = trials(NO_SOURCE, variants, replace(DEFAULT, encoder=SMALL_ENCODER))
+    results = trials(NO_SOURCE, {"dacombo": {}}) | results
+    print_table("No labels, ten English targets", HEADER, (row(*of) for of in results.items()))
+
+
+def disturbed():
+    names = ("airline_tweets", "apps", "hotels", "opentable")
+    pairs = [Wild("starter", f"en_{name}") for name in names]
+    plain = trials(pairs, {"": {}})[""]
+
+    def rows():
+        for kind in KINDS:
+            results = trials([Disturbed(pair, kind) for pair in pairs], {"": {}})[""]
+            moves = [abs(a["mix"][0] - b["mix"][0]) for a, b in zip(results, plain, strict=True)]
+            both = [{"covered": (of["covered"] + of["mix_covered"]) / 2} for of in results]
+            moved = f"{100 * np.max(moves):.1f}"
+            yield [kind, worst_loss(results, plain), moved, mean(both, "covered"), worst(results)]
+
+    header = ["", "worst change in macro-F1", "in the mix", "ranges cover", "furthest outside"]
+    print_table("Disturbed pools", header, rows())

@@ -14,16 +14,18 @@ from dacombo.adaptation.estimates import for_whole_pool
 from dacombo.adaptation.languages import readable_languages
 from dacombo.adaptation.pivots import distances
 from dacombo.adaptation.self_training import SelfTrainer
+from dacombo.adaptation.sources import weighed_by_proof
 from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Mask
 from dacombo.core.errors import DacomboError
 from dacombo.core.tensors import SparseTensor, take_rows, to_tensors, torch_defaults
 from dacombo.inference.model import Model, Pool
+from dacombo.knowledge.polarity import OPINION
 from dacombo.network.modules import to_numpy
 from dacombo.training.folds import Learner, as_floats
 from dacombo.training.training_set import TrainingSet
 from dacombo.views import chosen_views
-from dacombo.views.polarity import OPINION, WordPolarity
+from dacombo.views.polarity import WordPolarity
 
 logger = logging.getLogger(__name__)
 # A larger pool is sampled down to these, as more rows cost time and gain nothing measurable.
@@ -60,8 +62,11 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
     blocks = take_rows({name: corpus.blocks[name] for name in views}, kept)
     # Folds only calibrate and teach, for which a sample of the pool is enough.
     sample, sampled = rows.sample(_TEACHER_POOL_TEXTS if used.distill else _FOLD_POOL_TEXTS)
-    learner = Learner(take_rows(blocks, sampled), sample, used)
     target = _target(corpus, sample, np.flatnonzero(kept)[sampled], is_readable, used)
+    if used.adapt and target.opinions is not None:
+        sample = weighed_by_proof(sample, target.words, target.opinions)
+        rows.weights[sampled] = sample.weights
+    learner = Learner(take_rows(blocks, sampled), sample, used)
     assemble = partial(Model, settings, rows.classes, corpus.embedder.only(views), corpus.seen)
 
     trainer = SelfTrainer(_teacher(corpus, learner) if used.distill else learner, target)

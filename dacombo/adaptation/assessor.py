@@ -20,6 +20,8 @@ from dacombo.inference.calibration import (
     Calibration,
     Posterior,
     any_mix,
+    flattened,
+    flattening,
     standard_normals,
     systematic_sample,
 )
@@ -71,6 +73,8 @@ class Assessor:
                     float(target.distances[language]),
                     None if target.opinions is None else target.opinions[pool],
                     rows.sides,
+                    rows.labels[rows.is_validation].mean(0),
+                    source_labels[known & rows.in_starter].sum() / source_labels[known].sum(),
                 )
                 is_usable = np.count_nonzero(evidence.labels, 0).max() >= LEAST_ROWS
                 draws = quantifier(evidence) if is_usable else any_mix(len(rows.classes))
@@ -128,10 +132,15 @@ class Assessor:
             domain = domains[language]
             assert domain
             reference = logits[self._pool_sample(logits, language)]
-            slopes, priors = domain.posterior.slopes, domain.posterior.priors
-            posterior = _matched(slopes, priors, reference)
+            posterior = _matched(domain.posterior, reference)
             domains[language] = replace(domain, posterior=posterior, reference=reference)
         return replace(assessment, domains=domains)
+
+    def labelled_slope(self, language: int, logits: Floats) -> float:
+        """On the labelled rows; if the classes are ordered, between the outer two."""
+        order, known = self.evidence[language].order, self._known(language)
+        classes = np.arange(logits.shape[1]) if order is None else order[[0, -1]]
+        return fit_calibration(logits[known][:, classes], self._balanced[known][:, classes]).slope
 
     def sample(self, logits: Floats, among: Mask, with_repeats: bool = False) -> Indices:
         chosen = np.flatnonzero(among)
@@ -143,32 +152,51 @@ class Assessor:
         self, language: int, logits: Floats, teacher: Floats | None
     ) -> tuple[Posterior, Floats]:
         """Each draw of the mix, with a draw of the slope, fixes the bias."""
-        known, distance = self._known(language), self.target.distances[language]
+        log_slope, slope_sd = self.evidence[language].log_slope(self.fitted)
+        matrix = self._flattening(language, logits)
         if teacher is None:
-            slope = fit_calibration(logits[known], self._balanced[known]).slope
-            slope *= np.exp(self.fitted.slope_gain - self.fitted.slope_loss * distance)
+            slope = self.labelled_slope(language, logits) * np.exp(log_slope)
         else:
             pool = self.rows.in_pool & (self.rows.languages == language)
-            slope = fit_calibration(logits[pool], teacher[pool]).slope
-        reference = logits[self._pool_sample(logits, language)]
-        slopes = slope * self._slope_factors(language)
-        return _matched(slopes, self.priors[language], reference), reference
+            slope = fit_calibration(flattened(logits[pool], matrix), teacher[pool]).slope
+        reference, priors = logits[self._pool_sample(logits, language)], self.priors[language]
+        unmatched = Posterior(
+            slope * self._slope_factors(language, slope_sd), 0 * priors, priors, matrix
+        )
+        return _matched(unmatched, reference), reference
+
+    def _flattening(self, language: int, logits: Floats) -> Floats | None:
+        """The likeliest, under a log-normal prior and any labelled rows."""
+        evidence, rows = self.evidence[language], self.rows
+        if len(rows.classes) < 3 or (order := evidence.order) is None:
+            return None
+        expected = -self.fitted.middle_loss * evidence.remoteness
+        known = rows.is_labelled & (rows.languages == language)
+        if not known.any():
+            return flattening(order, np.exp(expected))
+
+        def log_posterior(departure: float) -> float:
+            flat = flattened(logits[known], flattening(order, np.exp(expected + departure)))
+            chances = fit_calibration(flat, rows.labels[known])(flat)
+            return float((rows.labels[known] * np.log(chances + 1e-300)).sum() - departure**2 / 2)
+
+        departure = max(np.linspace(-1.5, -expected, 8).tolist(), key=log_posterior)
+        return flattening(order, np.exp(expected + departure))
 
     def _from_labels(
         self, language: int, logits: Floats, calibration: Calibration
     ) -> tuple[Posterior, Floats]:
         """Without a pool the labelled rows stand in, and nothing narrows the unknown offset."""
         reference = logits[self.sample(logits, self._known(language))]
-        offset_sd = self.fitted.offset_sd * self.target.distances[language]
-        offsets = standard_normals(logits.shape[1]) * offset_sd / np.sqrt(2)
-        slopes = calibration.slope * self._slope_factors(language)
+        distance = self.target.distances[language]
+        offsets = standard_normals(logits.shape[1]) * self.fitted.offset_sd * distance
+        slopes = calibration.slope * self._slope_factors(language, self.fitted.slope_sd * distance)
         biases = calibration.bias + offsets
         priors = softmax(slopes[:, None, None] * reference + biases[:, None]).mean(1)
         return Posterior(slopes, biases, priors), reference
 
-    def _slope_factors(self, language: int) -> Floats:
+    def _slope_factors(self, language: int, between_domains: float) -> Floats:
         labels = max(self._balanced[self._known(language)].sum(), LEAST_ROWS)
-        between_domains = self.fitted.slope_sd * self.target.distances[language]
         factors: Floats = np.exp(np.hypot(between_domains, 3 / labels**0.5) * _SLOPE_NOISE)
         return factors
 
@@ -193,8 +221,10 @@ class Assessor:
 _SLOPE_NOISE = standard_normals(1)[:, 0]
 
 
-def _matched(slopes: Floats, priors: Floats, pool: Floats) -> Posterior:
-    return Posterior(slopes, match_prior(slopes[:, None, None] * pool, priors), priors)
+def _matched(posterior: Posterior, pool: Floats) -> Posterior:
+    """With the biases under which the pool's mean probabilities are each draw's mix."""
+    scaled = posterior.slopes[:, None, None] * flattened(pool, posterior.flattening)
+    return replace(posterior, biases=match_prior(scaled, posterior.priors))
 
 
 def _checked(draws: Floats, classes: int) -> Floats:

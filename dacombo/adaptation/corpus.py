@@ -1,33 +1,34 @@
 """Stage one: a training set -> its rows in every view, with the knowledge that applies to them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dacombo.adaptation.knowledge import with_knowledge
-from dacombo.adaptation.languages import check_readable, languages_of, tell_languages
+from dacombo.adaptation.languages import check_readable, tell_languages
 from dacombo.adaptation.topics import without_topics
 from dacombo.config import Settings
 from dacombo.core.arrays import Indices
 from dacombo.core.devices import choose_device
-from dacombo.core.sparse import Block, Blocks
 from dacombo.core.tensors import SparseTensor, TensorBlocks, to_tensors
 from dacombo.inference.model import Seen
-from dacombo.knowledge.lexicon import Lexicon, shipped_lexicon
-from dacombo.text.documents import by_chunk
+from dacombo.knowledge.lexicon import shipped_lexicon
+from dacombo.knowledge.polarity import OPINION
+from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.repetition import Boilerplate, originals
-from dacombo.text.tokens import Hashes, tokenize, without_tokens
 from dacombo.text.typed import clean_all
-from dacombo.text.vocabulary import Vocabulary
+from dacombo.text.vocabulary import NO_KEYS, Vocabulary
 from dacombo.training.training_set import TrainingSet
 from dacombo.views import chosen_views
-from dacombo.views.base import View
 from dacombo.views.embedder import Embedded, Embedder, checked, usual_coverage
-from dacombo.views.polarity import WordPolarity
 from dacombo.views.reader import Reader, non_answers
+
+_JUDGED_ROWS, _JUDGED_CHARACTERS = 3000, 1_000_000
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,49 +53,29 @@ class Corpus:
 def embed_rows(given: TrainingSet, settings: Settings, pool_texts: int) -> Corpus:
     """Of a larger pool, only so many texts are used."""
     device = choose_device(settings.device)
-    rows, sampled = given.sample(pool_texts)
-    cleaned = _in_chunks(clean_all, rows.texts.tolist())
-    domains = [rows.in_pool, *(rows.domains == name for name in set(rows.domains[rows.in_source]))]
-    boilerplate = Boilerplate.find([[cleaned[at] for at in np.flatnonzero(of)] for of in domains])
-    cleaned = _in_chunks(boilerplate.strip, cleaned)
     is_multilingual = any(view.is_multilingual(settings) for view in chosen_views(settings))
-    table = tell_languages(rows, cleaned, is_multilingual)
-    rows = replace(rows, languages=languages_of(table, cleaned))
-    others = _in_chunks(
-        lambda chunk: boilerplate.strip(clean_all(chunk)), given.texts[~sampled].tolist()
-    )
+    rows, sampled = given.sample(pool_texts)
+    reader, rows = _reader(rows, settings, is_multilingual)
     languages = np.zeros(len(given), np.intp)
-    languages[sampled], languages[~sampled] = rows.languages, languages_of(table, others)
-    language_rows = Counter[str]()
-    for code, count in zip(table.codes, np.bincount(languages, given.pool_counts), strict=False):
-        language_rows[code] += int(count)
+    languages[sampled] = rows.languages
+    languages[~sampled] = _languages(reader, given.texts[~sampled].tolist())
 
-    polarity, learnable = None, cleaned
-    if settings.starter:
-        lexicons = list(map(shipped_lexicon, table.codes))
-        shipped = WordPolarity.of(lexicons, settings)
-        if extended := with_knowledge(rows, table.codes, shipped):
-            rows, polarity = extended, shipped
-            cleaned = clean_all(rows.texts[rows.in_starter].tolist()) + cleaned
-            learnable = _without_people(cleaned, rows.languages, lexicons)
-    settings = replace(settings, starter=polarity is not None)
-    check_readable(rows, table.codes, is_multilingual)
+    if settings.starter and (extended := with_knowledge(rows, reader)):
+        rows = extended
+    else:
+        reader, settings = replace(reader, lexicons=()), replace(settings, starter=False)
+    check_readable(rows, reader.languages.codes, is_multilingual)
 
-    vocabulary = Vocabulary.fit(learnable, settings)
-    if polarity and rows.sides is not None and settings.adapt:
-        vocabulary, lexicons = without_topics(rows, cleaned, vocabulary, lexicons)
-        polarity = WordPolarity.of(lexicons, settings)
-    reader = Reader(vocabulary, boilerplate, table, non_answers(table.codes, vocabulary.mecab))
-    documents = reader.read_all(rows.texts.tolist())
-    documents.languages = rows.languages
-    views: dict[str, View] = {}
-    blocks: Blocks = {}
-    block: Block
+    texts = rows.texts.tolist()
+    cleaned = _joined(lambda chunk: reader.prepare(chunk).texts, texts)
+    reader = replace(reader, vocabulary=Vocabulary.fit(cleaned, settings))
+    if rows.sides is not None and settings.adapt:
+        vocabulary, lexicons = without_topics(rows, cleaned, reader.vocabulary, reader.lexicons)
+        reader = replace(reader, vocabulary=vocabulary, lexicons=lexicons)
+    documents = reader.read_all(texts)
+    views, blocks = {}, {}
     for view in (view for view in chosen_views(settings) if view.is_saved(settings)):
-        if polarity and view is WordPolarity:
-            views[view.name], block = polarity, polarity.embed(documents)
-        else:
-            views[view.name], block = view.fit(documents, settings)
+        views[view.name], block = view.fit(documents, settings)
         blocks[view.name] = checked(block, len(rows), view.name)
     embedder = Embedder(reader, views, usual_coverage(reader, documents))
 
@@ -106,34 +87,83 @@ def embed_rows(given: TrainingSet, settings: Settings, pool_texts: int) -> Corpu
         embedder.complete(documents, blocks),
         to_tensors(blocks, device),
         SparseTensor.of(documents.words, device),
-        _originals(rows, cleaned, documents.fingerprints),
-        dict((+language_rows).most_common()),
+        _originals(rows, documents),
+        _language_rows(reader.languages.codes, np.bincount(languages, given.pool_counts)),
         settings.starter,
     )
 
 
-def _originals(rows: TrainingSet, cleaned: list[str], fingerprints: Hashes) -> Indices:
+def _reader(
+    rows: TrainingSet, settings: Settings, is_multilingual: bool
+) -> tuple[Reader, TrainingSet]:
+    """One that has no terms yet, and the rows with their languages."""
+    typed = np.array(_joined(clean_all, rows.texts.tolist()), object)
+    sources = (rows.domains == name for name in sorted(set(rows.domains[rows.in_source])))
+    samples = [_judged(np.flatnonzero(domain), typed) for domain in (rows.in_pool, *sources)]
+    found = [Boilerplate.find(typed[sample].tolist()) for sample in samples]
+    boilerplate = _united(found)
+
+    table = tell_languages(rows, _joined(boilerplate.strip, typed.tolist()), is_multilingual)
+    reader = Reader(
+        Vocabulary(NO_KEYS, settings),
+        boilerplate,
+        table,
+        non_answers(table.codes, settings.tokenizer == "mecab"),
+        list(map(shipped_lexicon, table.codes)) if settings.starter else (),
+    )
+    for at, (own, sample) in enumerate(zip(found, samples, strict=True)):
+        if len(own.keys):
+            classes = rows.labels[sample].argmax(1) if at else _votes(reader, rows.texts[sample])
+            found[at] = own.unless_decisive(typed[sample].tolist(), classes)
+    reader = replace(reader, boilerplate=_united(found))
+    return reader, replace(rows, languages=_languages(reader, rows.texts.tolist()))
+
+
+def _judged(rows: Indices, texts: NDArray[np.object_]) -> Indices:
+    """Enough of these rows to show their boilerplate, spread over the file."""
+    rows = rows[:: len(rows) // _JUDGED_ROWS + 1]
+    return rows[:: sum(map(len, texts[rows])) // _JUDGED_CHARACTERS + 1]
+
+
+def _united(parts: Sequence[Boilerplate]) -> Boilerplate:
+    return Boilerplate(np.unique(np.concatenate([part.keys for part in parts])))
+
+
+def _votes(reader: Reader, texts: NDArray[np.object_]) -> Indices:
+    """1 for praise and 0 for blame, or -1. Boilerplate is heard only where nothing else speaks."""
+    if not reader.lexicons:
+        return np.full(len(texts), -1)
+    own, whole = (
+        of.prepare(texts.tolist(), spell=False).polarity[:, OPINION]
+        for of in (reader, replace(reader, boilerplate=Boilerplate(NO_KEYS)))
+    )
+    opinions = np.where(own, own, whole)
+    return np.where(opinions, opinions > 0, -1)
+
+
+def _languages(reader: Reader, texts: list[str]) -> Indices:
+    if len(reader.languages.codes) == 1:
+        return np.zeros(len(texts), np.intp)
+    plain = replace(reader, lexicons=())
+    return np.array(_joined(lambda chunk: plain.prepare(chunk, False).languages, texts), np.intp)
+
+
+def _language_rows(codes: Sequence[str], counts: Iterable[float]) -> dict[str, int]:
+    rows = Counter[str]()
+    for code, count in zip(codes, counts, strict=False):
+        rows[code] += int(count)
+    return dict((+rows).most_common())
+
+
+def _originals(rows: TrainingSet, documents: Documents) -> Indices:
     """Only the pool's unlabelled rows can be copies."""
     found, pool = np.arange(len(rows)), np.flatnonzero(rows.in_pool)
-    _, firsts, same = np.unique(fingerprints[pool], return_index=True, return_inverse=True)
-    copied = originals([cleaned[at] for at in pool])[firsts[same]]
-    found[pool] = np.where(rows.is_true[pool], pool, pool[firsts[same][copied]])
+    _, firsts, same = np.unique(documents.fingerprints[pool], True, True)
+    first_alike = firsts[same]
+    copied = originals([documents.cleaned[at] for at in pool.tolist()])[first_alike]
+    found[pool] = np.where(rows.is_true[pool], pool, pool[first_alike[copied]])
     return found
 
 
-def _in_chunks(work: Callable[[Sequence[str]], Sequence[str]], texts: list[str]) -> list[str]:
-    return [text for chunk in by_chunk(work, texts, "cleaning") for text in chunk]
-
-
-def _without_people(texts: list[str], languages: Indices, lexicons: Sequence[Lexicon]) -> list[str]:
-    """A word that never enters the vocabulary can get no weight, whatever the labels' prejudice."""
-
-    def strip(lexicon: Lexicon, chunk: Sequence[str]) -> list[str]:
-        tokens, spelling = tokenize(chunk)
-        return without_tokens(chunk, tokens, spelling, lexicon.people(tokens, spelling))
-
-    kept = np.array(texts, object)
-    for language, lexicon in enumerate(lexicons):
-        own = languages == language
-        kept[own] = _in_chunks(partial(strip, lexicon), kept[own].tolist())
-    return list(kept)
+def _joined(work: Callable[[Sequence[str]], Iterable[T]], texts: list[str]) -> list[T]:
+    return [result for chunk in by_chunk(work, texts, "reading") for result in chunk]

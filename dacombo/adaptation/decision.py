@@ -1,5 +1,7 @@
 """The decision rule: the threshold with the best macro-F1 that can be expected."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dacombo.core.arrays import Floats, Indices
@@ -19,7 +21,7 @@ def decision_rule(posterior: Posterior, pool: Floats) -> Calibration:
         tried = shift + _SHIFTS[:, None] * direction
         decided = (logits + tried[:, None]).argmax(-1)
         shift = tried[expected_macro_f1(chances, decided).mean(0).argmax()]
-    return Calibration(centre.slope, (centre.bias + shift).tolist())
+    return replace(centre, bias=(centre.bias + shift).tolist())
 
 
 def expected_macro_f1(chances: Floats, decided: Indices) -> Floats:

@@ -19,15 +19,18 @@ class Hyperparameters:
     opinion_slope: float
     opinion_bias: float
     opinion_rows: float  # their error rates vary, so they count as so many rows at most
-    # A middle class's prior share, in rows beside the outer two's 12. It grows with the share of
-    # the rows that have no opinion word.
-    middle_rows: float
-    silent_middle_rows: float
-    label_sd: float  # of the mix, as labels such as stars depart from what texts say
-    # The log of the target's slope over the labelled rows': slope_gain - slope_loss * distance.
-    slope_gain: float
+    same_mix_odds: float  # how much likelier the source's own mix is, beforehand, than any other
+    # The middle classes' share, beforehand: it grows with that of the rows without opinion words.
+    middle_share: float
+    silent_middle_share: float
+    middle_rows: float  # how firmly that is expected
+    middle_loss: float  # exp(-middle_loss * remoteness) is left of what marks a middle class
+    # How much less a logit says in the target than on the labelled rows, as a logarithm: in any
+    # target, for each unit of remoteness, and if the starter's plain texts are all those rows.
     slope_loss: float
-    slope_sd: float  # for each unit of distance
+    remote_slope_loss: float
+    starter_slope_loss: float
+    slope_sd: float  # for each unit of remoteness
     # How a group differs from the pool, in standard deviations of one row.
     group_mix_sd: float
     group_offset_sd: float

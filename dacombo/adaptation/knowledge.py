@@ -10,39 +10,41 @@ from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Indices, area_under_curve
 from dacombo.core.devices import choose_device
 from dacombo.core.errors import DacomboError
-from dacombo.core.sparse import Blocks
 from dacombo.core.tensors import take_rows, to_tensors
 from dacombo.knowledge.folders import SENTIMENTS, shipped_languages, starter_rows
+from dacombo.knowledge.polarity import EMPHASIS
 from dacombo.tables.spelling import named_sentiment
-from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.training.calibration import fit_calibration
 from dacombo.training.folds import Learner
 from dacombo.training.training_set import TrainingSet
 from dacombo.views.bow import BagOfWords
-from dacombo.views.polarity import EMPHASIS, WordPolarity
+from dacombo.views.polarity import WordPolarity
+from dacombo.views.reader import Reader
 
 _JUDGED_ROWS = 600
-_LEAST_AGREEMENT = 0.65  # the area under the ROC curve of polarity, for the two outer classes
+_LEAST_AGREEMENT = 0.6  # the area under the ROC curve of polarity, for the two outer classes
 
 
-def with_knowledge(
-    rows: TrainingSet, codes: Sequence[str], polarity: WordPolarity
-) -> TrainingSet | None:
+def with_knowledge(rows: TrainingSet, reader: Reader) -> TrainingSet | None:
     """The rows and the starter's, under the user's labels. None if the knowledge does not apply.
 
-    Labels named as sentiments have it unless they contradict it. Any others must prove that it
+    Labels named as sentiments have it while they agree with it. Any others must prove that it
     helps, on their own held-out rows.
     """
+    codes = reader.languages.codes
     is_shipped = np.isin(codes, shipped_languages())
     judged = _judged_rows(rows[rows.is_true & is_shipped[rows.languages]])
-    scores = polarity.read(judged.texts.tolist(), judged.languages)[:, :EMPHASIS].sum(1)
+    scores = reader.read_all(judged.texts.tolist()).polarity[:, :EMPHASIS].sum(1).astype(float)
     named = [named_sentiment(str(label)) for label in rows.classes]
     if None not in named and {"negative", "positive"} <= set(named):
         sides = np.array([SENTIMENTS.index(str(name)) - 1 for name in named])
         area, error = _agreement(scores, judged, sides)
+        if not is_shipped.any():
+            return None
         fits = rows.starter_is_source or area + 2 * error > _LEAST_AGREEMENT
-        return _with_starter(rows, codes, sides) if fits and is_shipped.any() else None
+        fits = fits or _helps(_with_starter(judged, codes, sides), reader)
+        return _with_starter(rows, codes, sides) if fits else None
 
     if not judged.labels.any(0).all():
         return None
@@ -52,8 +54,8 @@ def with_knowledge(
     if area - error < _LEAST_AGREEMENT:
         return None
     if not _is_a_scale(means):
-        return rows if _helps(judged, polarity) else None
-    helps = _helps(_with_starter(judged, codes, sides), polarity)
+        return rows if _helps(judged, reader) else None
+    helps = _helps(_with_starter(judged, codes, sides), reader)
     return _with_starter(rows, codes, sides) if helps else None
 
 
@@ -93,7 +95,7 @@ def _is_a_scale(means: Floats) -> bool:
     return bool(steps.max() < 1.75 if len(means) == 3 else steps.max() < 2)
 
 
-def _helps(rows: TrainingSet, polarity: WordPolarity) -> bool:
+def _helps(rows: TrainingSet, reader: Reader) -> bool:
     """Whether the user's held-out rows get likelier labels with the knowledge than without."""
     settings, texts, own = Settings(folds=3), rows.texts.tolist(), ~rows.in_starter
     if own.sum() < 2 * LEAST_ROWS:
@@ -102,9 +104,8 @@ def _helps(rows: TrainingSet, polarity: WordPolarity) -> bool:
         vocabulary = Vocabulary.fit(texts, settings)
     except DacomboError:  # no two rows share a word
         return True
-    documents = Documents.join(by_chunk(vocabulary.read, texts, "counting"))
-    blocks: Blocks = {"bow": BagOfWords(settings).embed(documents)}
-    blocks[polarity.name] = polarity.read(texts, rows.languages)
+    documents = replace(reader, vocabulary=vocabulary).read_all(texts)
+    blocks = {view.name: view(settings).embed(documents) for view in (BagOfWords, WordPolarity)}
     tensors = to_tensors(blocks, choose_device("cpu"))
 
     def loss(learner: Learner) -> float:

@@ -1,11 +1,13 @@
 """What the target's labelled rows prove, from logits that were not trained on them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dacombo.core.arrays import Floats, Indices, area_under_curve, softmax, wilson_interval
 from dacombo.core.errors import DacomboError
 from dacombo.core.tensors import SparseTensor
-from dacombo.inference.calibration import Posterior, standard_normals
+from dacombo.inference.calibration import Posterior, flattened, standard_normals
 from dacombo.inference.suggestions import look_suggested
 from dacombo.training.calibration import LEAST_SLOPE, laplace_approximation
 from dacombo.training.folds import as_floats
@@ -14,7 +16,6 @@ from dacombo.training.training_set import TrainingSet
 
 _KOLMOGOROV_CRITICAL = 1.63  # at 1%
 _DEVIATIONS = 3.0  # standard errors, beyond which a difference is taken for real
-_PRIOR_INFLATION = 1.5
 _HARMLESS_GAP = 0.08  # thousands of labels would else be set aside for a trifle
 
 
@@ -88,14 +89,16 @@ def update(posterior: Posterior, logits: Floats, labels: Floats, pool: Floats) -
     it leans on what the unlabelled text said.
     """
     draws = np.column_stack([posterior.slopes, posterior.biases])
-    covariance = _PRIOR_INFLATION * np.cov(draws.T) + 1e-3 * np.eye(draws.shape[1])
+    covariance = np.cov(draws.T) + 1e-3 * np.eye(draws.shape[1])
     point, precision = laplace_approximation(
-        logits, labels, draws.mean(0), np.linalg.inv(covariance).astype(float)
+        flattened(logits, posterior.flattening),
+        labels,
+        draws.mean(0),
+        np.linalg.inv(covariance).astype(float),
     )
     draws = point + standard_normals(len(point)) @ np.linalg.cholesky(np.linalg.inv(precision)).T
-    slopes, biases = draws[:, 0].clip(LEAST_SLOPE), draws[:, 1:]
-    priors = Posterior(slopes, biases, posterior.priors)(pool).mean(1)
-    return Posterior(slopes, biases, priors)
+    updated = replace(posterior, slopes=draws[:, 0].clip(LEAST_SLOPE), biases=draws[:, 1:])
+    return replace(updated, priors=updated(pool).mean(1))
 
 
 def _kolmogorov_distance(sample: Floats, population: Floats, weights: Indices) -> float:

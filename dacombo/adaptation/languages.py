@@ -6,12 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from dacombo.core.arrays import Indices, Mask
+from dacombo.core.arrays import Mask
 from dacombo.core.errors import DacomboError
 from dacombo.knowledge.folders import UNKNOWN, shipped_languages
 from dacombo.knowledge.identification import LanguageTable, identify
-from dacombo.text.documents import by_chunk
-from dacombo.text.tokens import tokenize
 from dacombo.training.training_set import TrainingSet
 
 LEAST_ROWS = 10  # that say anything of a language, or of a class
@@ -43,12 +41,6 @@ def tell_languages(
         commonest.append(("en", True))
     known = np.array(list(map(commonest.index, groups)), np.intp)
     return LanguageTable.fit(cleaned, [code for code, _ in commonest], known)
-
-
-def languages_of(table: LanguageTable, cleaned: Sequence[str]) -> Indices:
-    if len(table.codes) == 1:
-        return np.zeros(len(cleaned), np.intp)
-    return np.concatenate(by_chunk(lambda chunk: table(tokenize(chunk)[0]), cleaned, "languages"))
 
 
 def readable_languages(rows: TrainingSet, count: int, is_multilingual: bool) -> Mask:

@@ -13,11 +13,10 @@ import numpy as np
 from dacombo.adaptation.hyperparameters import Hyperparameters, shipped
 from dacombo.adaptation.mixture import Mixture
 from dacombo.core.arrays import Floats, Indices, softmax
-from dacombo.inference.calibration import DRAWS, standard_normals
+from dacombo.inference.calibration import DRAWS, TAILS
 
-_TAILS = 3  # Student's degrees of freedom: so heavy that either witness may be far out
-_OUTER_ROWS = 12
 _ORDERED_VARIANCE = 0.75
+_SAME_MIX_SD = 0.03
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,24 @@ class Evidence:
     distance: float  # between the two sides' distributions of words, from 0 to 1
     opinions: Floats | None = None  # (pool rows,): net opinion, if the classes are sentiments
     sides: tuple[float, ...] | None = None  # then each class's place on that scale
+    source_mix: Floats | None = None  # before the classes were evened out
+    starter_share: float = 0.0  # of the labels' weight
+
+    @property
+    def silence(self) -> float:
+        """The share of the pool without an opinion word. With no lexicon, the distance stands in."""
+        return self.distance if self.opinions is None else float(np.mean(self.opinions == 0))
+
+    @property
+    def remoteness(self) -> float:
+        """From 0 to 1, how little of the pool the labels and the lexicon account for."""
+        return (self.distance + self.silence) / 2
+
+    def log_slope(self, fitted: Hyperparameters) -> tuple[float, float]:
+        """The mean and the sd of the log of the pool's slope over the labelled rows'."""
+        loss = fitted.slope_loss + fitted.remote_slope_loss * self.remoteness
+        loss += fitted.starter_slope_loss * self.starter_share
+        return -loss, fitted.slope_sd * self.remoteness
 
     @cached_property
     def order(self) -> Indices | None:
@@ -74,9 +91,7 @@ class JointModel:
         else:
             rng = np.random.default_rng(0)
             priors = np.column_stack([rng.permutation(halves[:, 1]) for halves in drawn])
-        noise = standard_normals(priors.shape[1])
-        noise = (noise - noise.mean(1, keepdims=True)) * np.sqrt(2)
-        return _on_simplex(_on_simplex(priors) + self.hyperparameters.label_sd * noise)
+        return _on_simplex(priors)
 
     def _draw(self, mixture: Mixture, evidence: Evidence) -> Floats:
         log_posterior = self._log_prior(mixture.mixes, evidence) + self._logits(mixture, evidence)
@@ -89,22 +104,28 @@ class JointModel:
     def _log_prior(self, mixes: Floats, evidence: Evidence) -> Floats:
         """Flat between the outer classes. Weak logits look like a pool of middle ones: not so."""
         fitted, middle = self.hyperparameters, mixes[:, 1:-1]
-        silent = 0.5 if evidence.opinions is None else np.mean(evidence.opinions == 0)
-        rows = fitted.middle_rows + fitted.silent_middle_rows * silent
-        outer = 1 - middle.sum(1)
-        log_prior: Floats = (rows - 1) * np.log(middle).sum(1) + (_OUTER_ROWS - 2) * np.log(outer)
+        each = fitted.middle_rows * (
+            fitted.middle_share + fitted.silent_middle_share * evidence.silence
+        )
+        # A Dirichlet for the middle classes and the outer two together, over an even grid.
+        log_prior: Floats = (each - 1) * np.log(middle).sum(1)
+        log_prior += (fitted.middle_rows - each - 2) * np.log(1 - middle.sum(1))
+        if evidence.source_mix is not None and evidence.order is not None:
+            gaps = abs(mixes - evidence.source_mix[evidence.order]).sum(1) / 2
+            log_prior += np.log1p(fitted.same_mix_odds * np.exp(-((gaps / _SAME_MIX_SD) ** 2) / 2))
         return log_prior
 
     def _logits(self, mixture: Mixture, evidence: Evidence) -> Floats:
         """The log-likelihood of each mix, with the offset and the separation summed out."""
         fitted, distance = self.hyperparameters, evidence.distance
         offset_variance = (fitted.offset_sd * distance) ** 2 + mixture.sampling_variance
-        slope_variance = (fitted.slope_sd * distance) ** 2 + mixture.slope_variance
+        log_slope, slope_sd = evidence.log_slope(fitted)
+        slope_variance = slope_sd**2 + mixture.slope_variance
         misfit = mixture.misfit * min(fitted.shape_rows, len(evidence.pool))
         joint = (
-            _student(2 * misfit, 10 * _TAILS)
+            -misfit
             + _student(mixture.offsets**2 / offset_variance)
-            - mixture.log_slopes**2 / slope_variance / 2
+            - (mixture.log_slopes - log_slope) ** 2 / slope_variance / 2
         )
         likelihoods: Floats = np.log(np.exp(joint - joint.max()).sum(1) + 1e-300)
         return likelihoods
@@ -148,9 +169,9 @@ def quantifier_named(name: str | Quantifier) -> Quantifier:
     return named[name] if isinstance(name, str) else name
 
 
-def _student(squares: Floats, freedom: float = _TAILS) -> Floats:
+def _student(squares: Floats) -> Floats:
     """The log density, but for a constant, at these squares of standardised deviations."""
-    densities: Floats = -(freedom + 1) / 2 * np.log1p(squares / freedom)
+    densities: Floats = -(TAILS + 1) / 2 * np.log1p(squares / TAILS)
     return densities
 
 

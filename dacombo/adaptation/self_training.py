@@ -7,7 +7,7 @@ import numpy as np
 
 from dacombo.adaptation.assessor import Assessor, Target
 from dacombo.adaptation.pivots import favour_pivots
-from dacombo.core.arrays import Floats, Indices, Mask
+from dacombo.core.arrays import Floats, Mask
 from dacombo.inference.assessment import Assessment
 from dacombo.training.folds import Folds, Learner, as_floats
 from dacombo.training.training_set import TrainingSet
@@ -16,7 +16,6 @@ from dacombo.training.training_set import TrainingSet
 _PSEUDO_LABEL_WEIGHT = 1.5
 _TEACHER_WEIGHT = 5.0
 _MIN_POOL_TEXTS = 100
-_CONFIDENCE_POWER = 1.5
 
 
 @dataclass(frozen=True)
@@ -27,13 +26,6 @@ class Round:
     teacher: "Round | None" = None  # whose labels for the pool it learnt from
     is_distilled: bool = False
 
-    def probabilities(self, logits: Floats, languages: Indices) -> Floats:
-        found = np.full_like(logits, 1 / logits.shape[1])
-        for language, domain in enumerate(self.assessment.domains):
-            if domain:
-                found[languages == language] = domain.decision(logits[languages == language])
-        return found
-
     def labels_for(self, whole: Learner, sampled: Mask) -> TrainingSet:
         """This round's labels for all rows, of which its folds had the `sampled` ones."""
         if not self.teacher:
@@ -42,9 +34,9 @@ class Round:
         if not sampled.all():
             labeller = self if self.is_distilled else self.teacher
             by_fold = [as_floats(network(whole.blocks)) for network in labeller.folds.networks]
-            probabilities = labeller.probabilities(np.mean(by_fold, 0), languages)
+            probabilities = labeller.assessment.probabilities(np.mean(by_fold, 0), languages)
         taught = self.teacher.folds.logits.mean(0)
-        probabilities[sampled] = self.teacher.probabilities(taught, languages[sampled])
+        probabilities[sampled] = self.teacher.assessment.probabilities(taught, languages[sampled])
         return pseudo_labelled(whole.rows, probabilities, sampled & self.is_distilled)
 
 
@@ -77,7 +69,7 @@ class SelfTrainer:
         """One round, in which a learner on the same rows takes the last round's soft labels."""
         *_, teacher = self.rounds()
         folds = _taught(student, teacher, is_soft=True)
-        taught = teacher.probabilities(teacher.folds.held_out, student.rows.languages)
+        taught = teacher.assessment.probabilities(teacher.folds.held_out, student.rows.languages)
         yield Round(0, folds, self.assessor.assess(folds.held_out, taught), teacher, True)
 
 
@@ -85,7 +77,9 @@ def _taught(learner: Learner, teacher: Round, is_soft: bool) -> Folds:
     # A fold learns from its own predecessor only. Labels from the other folds would carry its
     # held-out rows' labels back in, and flatter every estimate.
     rows, soft = learner.rows, np.full(len(learner.rows), is_soft)
-    by_fold = (teacher.probabilities(logits, rows.languages) for logits in teacher.folds.logits)
+    by_fold = (
+        teacher.assessment.probabilities(logits, rows.languages) for logits in teacher.folds.logits
+    )
     return learner.fit_folds([pseudo_labelled(rows, own, soft) for own in by_fold], teacher.folds)
 
 
@@ -95,7 +89,5 @@ def pseudo_labelled(rows: TrainingSet, probabilities: Floats, is_soft: Mask) -> 
     likeliest = np.eye(len(rows.classes))[probabilities.argmax(1)]
     return rows.with_pseudo_labels(
         np.where(is_soft[:, None], probabilities, likeliest),
-        np.where(
-            is_soft, _TEACHER_WEIGHT, _PSEUDO_LABEL_WEIGHT * (first - second) ** _CONFIDENCE_POWER
-        ),
+        np.where(is_soft, _TEACHER_WEIGHT, _PSEUDO_LABEL_WEIGHT * (first - second)),
     )

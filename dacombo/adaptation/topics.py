@@ -13,6 +13,7 @@ from dacombo.adaptation.languages import LEAST_ROWS
 from dacombo.core.arrays import Floats, Indices, Mask
 from dacombo.knowledge.lexicon import Lexicon
 from dacombo.text.documents import Documents, by_chunk
+from dacombo.text.repetition import FIXEDNESS
 from dacombo.text.tokens import tokenize
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.training.training_set import TrainingSet
@@ -33,7 +34,7 @@ class _Occurrences(NamedTuple):
     kinds: int  # of item
 
     def overused(self, in_pool: Mask, lengths: Indices, share: float) -> Mask:
-        ours, theirs = (self._sums(side) for side in (in_pool, ~in_pool))
+        ours, theirs = (self.sums(side) for side in (in_pool, ~in_pool))
         expected = (theirs + 1) * lengths[in_pool].sum() / max(lengths[~in_pool].sum(), 1)
         is_common: Mask = ours >= max(LEAST_ROWS, share * in_pool.sum())
         is_common &= ours > _OVERUSE * expected
@@ -44,13 +45,13 @@ class _Occurrences(NamedTuple):
         ratios = np.zeros(self.kinds)
         for sign in (-1, 1):
             voters = votes == sign
-            having = self._sums(voters)
+            having = self.sums(voters)
             # A few made-up rows at the pool's mix: an item that all rows have proves nothing.
             made_up = 4 * (voters.sum() + 1) / (np.count_nonzero(votes) + 2)
             ratios += sign * np.log((having + made_up) / (voters.sum() - having + made_up))
         return ratios
 
-    def _sums(self, by_row: Mask) -> Floats:
+    def sums(self, by_row: Mask) -> Floats:
         return np.bincount(self.items, by_row[self.rows], self.kinds).astype(float)
 
 
@@ -75,7 +76,8 @@ def _without_stock_words(
     lexicon: Lexicon, texts: list[str], in_pool: Mask
 ) -> tuple[Lexicon, Floats]:
     """The lexicon with no weight on what says nothing here, and each pool text's vote under it."""
-    reading, count = lexicon.read(*tokenize(texts)), len(lexicon.arrays["opinion"])
+    tokens, spelling = tokenize(texts)
+    reading, count = lexicon.read(tokens, spelling), len(lexicon.arrays["opinion"])
     pairs, pair_of = np.unique(reading.rows * count + reading.entries, return_inverse=True)
     found = _Occurrences(*np.divmod(pairs, count), count)
     polarity = np.bincount(pair_of, reading.opinion + reading.connotation / 2) * in_pool[found.rows]
@@ -85,9 +87,19 @@ def _without_stock_words(
 
     is_suspect = found.overused(in_pool, np.array([len(text) for text in texts]), _ENTRY_SHARE)
     leanings = np.sign(np.bincount(found.items, polarity, count))
-    is_stock = is_suspect & (
-        leanings * found.log_odds_ratios(votes_without(is_suspect)) < _ENTRY_ODDS
-    )
+    votes = votes_without(is_suspect)
+    is_stock = is_suspect & (leanings * found.log_odds_ratios(votes) < _ENTRY_ODDS)
+    # Where nearly all rows agree, true praise tells none apart either. But a stock word is often
+    # contradicted by its own rows, or else stands in one place, as a greeting does.
+    for entry in np.flatnonzero(is_stock):
+        own_votes = votes[found.rows[found.items == entry]] * leanings[entry]
+        is_contradicted = 3 * np.count_nonzero(own_votes < 0) > np.count_nonzero(own_votes > 0)
+        own = (reading.entries == entry) & in_pool[reading.rows]
+        places = (
+            reading.starts[own] - tokens.text_bounds[reading.rows[own] + end] for end in (0, 1)
+        )
+        in_one_place = max(np.bincount(abs(of)).max() for of in places) > FIXEDNESS * len(own_votes)
+        is_stock[entry] = is_contradicted or in_one_place
     muted = {name: lexicon.arrays[name] * ~is_stock for name in ("opinion", "connotation")}
     return Lexicon({**lexicon.arrays, **muted}), votes_without(is_stock)
 

@@ -46,3 +46,11 @@ def area_under_curve(low: Floats, high: Floats) -> float:
     ordered = np.sort(low)
     beaten = ordered.searchsorted(high, "left") + ordered.searchsorted(high, "right")
     return float(beaten.mean() / 2 / len(low))
+
+
+def spans(starts: Indices, stops: Indices) -> Indices:
+    """Every index from each start up to its stop, joined."""
+    lengths = stops - starts
+    ends = lengths.cumsum()
+    found: Indices = np.arange(ends[-1] if len(ends) else 0) + (stops - ends).repeat(lengths)
+    return found

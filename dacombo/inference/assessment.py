@@ -1,8 +1,9 @@
 """What training found out about a network, as a checkpoint keeps it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from dacombo.core.arrays import Floats
+from dacombo.core.arrays import Floats, Indices
 from dacombo.inference.calibration import Calibration, Posterior
 
 
@@ -41,3 +42,16 @@ class Assessment:
     recall_thresholds: Floats | None = None
     estimates: Estimates | None = None
     note: str | None = None  # why less was done than was asked for
+
+    @cached_property
+    def calibrations(self) -> list[Calibration]:
+        """For each language."""
+        return [domain.decision if domain else self.source_calibration for domain in self.domains]
+
+    def probabilities(self, logits: Floats, languages: Indices) -> Floats:
+        """Each row's, under its language's decision rule."""
+        found = self.calibrations[0](logits)  # the commonest
+        for language in set(languages[languages > 0].tolist()):
+            own = languages == language
+            found[own] = self.calibrations[language](logits[own])
+        return found

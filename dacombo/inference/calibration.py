@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from dacombo.core.arrays import Floats, Indices, softmax
+from dacombo.core.arrays import Floats, Indices, product, softmax
 
 DRAWS = 200
+TAILS = 3  # Student's degrees of freedom, wherever a domain may be far out
 RANGE_QUANTILES = (0.05, 0.95)
 
 
@@ -17,13 +18,18 @@ class Calibration:
 
     slope: float
     bias: list[float]  # holds each class's offset and its prior
+    flattening: list[list[float]] | None = None  # see `flattening`; it comes first
 
     def __call__(self, logits: Floats) -> Floats:
         return softmax(self.apply(logits))
 
     def apply(self, logits: Floats) -> Floats:
-        calibrated: Floats = self.slope * logits + np.array(self.bias)
+        calibrated: Floats = self.scaled(logits) + np.array(self.bias)
         return calibrated
+
+    def scaled(self, logits: Floats) -> Floats:
+        """The linear part."""
+        return self.slope * flattened(logits, self.flattening)
 
 
 @dataclass(frozen=True)
@@ -33,14 +39,35 @@ class Posterior:
     slopes: Floats  # (draws,)
     biases: Floats  # (draws, classes)
     priors: Floats  # (draws, classes)
+    flattening: Floats | None = None
 
     def __call__(self, logits: Floats) -> Floats:
         """(draws, rows, classes)."""
+        logits = flattened(logits, self.flattening)
         return softmax(self.slopes[:, None, None] * logits + self.biases[:, None])
 
     @property
     def centre(self) -> Calibration:
-        return Calibration(float(np.median(self.slopes)), np.median(self.biases, 0).tolist())
+        slope, bias = float(np.median(self.slopes)), np.median(self.biases, 0).tolist()
+        return Calibration(
+            slope, bias, None if self.flattening is None else self.flattening.tolist()
+        )
+
+
+def flattening(order: Indices, kept: float) -> Floats:
+    """A matrix that keeps logits' trend along these ordered classes, and so much of the rest.
+
+    The rest is what marks a middle class, and that differs far more between domains than good and
+    bad do: a neutral tweet is news, and a neutral review is lukewarm.
+    """
+    trend = order.argsort() - (len(order) - 1) / 2
+    along = np.outer(trend, trend) / (trend @ trend)
+    matrix: Floats = along + kept * (np.eye(len(order)) - along)
+    return matrix
+
+
+def flattened(logits: Floats, matrix: Floats | list[list[float]] | None) -> Floats:
+    return logits if matrix is None else product(logits, np.asarray(matrix))
 
 
 @cache

@@ -20,6 +20,7 @@ from dacombo.inference.assessment import Assessment, Domain, Estimates
 from dacombo.inference.calibration import Calibration, Posterior
 from dacombo.inference.model import Model, Pool
 from dacombo.knowledge.identification import LanguageTable
+from dacombo.knowledge.lexicon import Lexicon
 from dacombo.network.forward import Head, Network
 from dacombo.text.repetition import Boilerplate
 from dacombo.text.vocabulary import Vocabulary
@@ -156,6 +157,8 @@ def _take_apart(model: Model) -> tuple[dict[str, Any], Arrays]:
         "pool/": vars(model.pool) if model.pool else {},
         **{f"views/{name}/": view.arrays for name, view in embedder.views.items()},
     }
+    for language, lexicon in enumerate(reader.lexicons):
+        groups[f"vocabulary/lexicons/{language}/"] = dict(lexicon.arrays)
     for language, domain in enumerate(found.domains):
         if domain:
             groups[f"calibration/{language}/"] = {"reference": domain.reference}
@@ -220,11 +223,13 @@ def _assemble(sections: dict[str, Any], arrays: Arrays, settings: Settings, devi
 
 def _embedder(sections: dict[str, Any], arrays: Arrays, settings: Settings) -> Embedder:
     described, saved = sections["vocabulary"], _group(arrays, "vocabulary/")
+    lexicons = [_group(saved, f"lexicons/{at}/") for at in range(len(described["languages"]))]
     reader = migrations.READERS[described["reader"]](
         Vocabulary(saved["keys"], settings, saved["ignored"]),
         Boilerplate(saved["boilerplate"]),
         LanguageTable(described["languages"], **_group(saved, "languages/")),
         saved["non_answers"],
+        [Lexicon(of) for of in lexicons if of],
     )
     own = {view.name: view for view in settings.views if not isinstance(view, str)}
     kinds = VIEWS | migrations.earlier_views(reader.version) | own

@@ -74,18 +74,18 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
     parts = np.concatenate(network.products(embedded.blocks))  # (blocks, units)
     # Along the straight path from an empty text, so that contributions add up to the log-odds.
     path = ((np.arange(_PATH_POINTS) + 0.5) / _PATH_POINTS)[:, None] * parts.sum(0)
-    slopes = _mean_slopes(model, path) * calibration.slope
+    slopes = calibration.scaled(_mean_slopes(model, path))
     direction = slopes[:, first] - slopes[:, second]
     terms: list[tuple[str, float]] = []
     if isinstance(bag := embedded.blocks.get("bow"), SparseRows):
         contributions = bag.values * (network.weights["bow"][bag.columns] @ direction)
         strongest = (-abs(contributions)).argsort(kind="stable")[:top]
         names = model.embedder.vocabulary.feature_names(
-            bag.columns[strongest].tolist(), model.embedder.reader.cleaned([text])
+            bag.columns[strongest].tolist(), model.embedder.reader.read([text]).cleaned
         )
         terms = list(zip(names, contributions[strongest].tolist(), strict=True))
     empty = calibration.apply(network.head(np.zeros_like(parts[:1])))[0]
-    echoes = (model.self_influence(embedded) + np.zeros((1, len(empty))))[0]
+    echoes = calibration.scaled(model.self_influence(embedded) + np.zeros((1, len(empty))))[0]
     return Explanation(
         text,
         model.classes[first],
@@ -93,7 +93,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
         float(probabilities[first]),
         float(scored.coverage[0]),
         float(empty[first] - empty[second]),
-        calibration.slope * float(echoes[second] - echoes[first]),
+        float(echoes[second] - echoes[first]),
         dict(zip(network.widths, (parts @ direction).tolist(), strict=True)),
         terms,
     )
@@ -102,7 +102,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
 def term_leanings(model: Model) -> Floats:
     """(terms, classes): how far each term moves each class's logit from the mean logit."""
     weights = model.network.weights["bow"]
-    slopes = _mean_slopes(model, np.zeros((1, weights.shape[1]))) * model.calibrations[0].slope
+    slopes = model.calibrations[0].scaled(_mean_slopes(model, np.zeros((1, weights.shape[1]))))
     leanings: Floats = weights @ (slopes - slopes.mean(1, keepdims=True))
     return leanings
 

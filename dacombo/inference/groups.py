@@ -1,15 +1,17 @@
 """A group's class mix, from how its mean probabilities depart from the pool's.
 
 The departure has two causes: a change of mix, and an offset of the group's own, such as a brand or
-a topic brings. Both are normal beforehand, so the posterior is too. docs/method.md has the model.
+a topic brings. docs/method.md has the model.
 """
 
 import numpy as np
 
 from dacombo.core.arrays import Floats
 from dacombo.inference.assessment import Domain
+from dacombo.inference.calibration import TAILS
 
 _LEAST_VARIANCE = 1e-9
+_STEPS = 4
 
 
 class GroupModel:
@@ -43,11 +45,19 @@ class GroupModel:
         noise: (draws, groups, classes - 1), standard normal.
         """
         correlations = self.correlations[:, None]
-        of_mix = (self.mix_sd**2 * (1 - overlap) + 1 / rows)[:, None]
-        of_offset = (self.offset_sd**2 * (1 - overlap) + 1 / rows)[:, None] * (1 - correlations**2)
-        gains = of_mix / (of_mix * correlations**2 + of_offset)
+        apart, sampling = (1 - overlap)[:, None], 1 / rows[:, None]
+        of_offset = (self.offset_sd**2 * apart + sampling) * (1 - correlations**2)
         observed = (means - self.mean) @ self.to_canonical
-        departures = gains * correlations * observed + np.sqrt(gains * of_offset) * noise
+        # Most groups are near the pool's mix and a few are far from it, so the departure is
+        # Student's: a normal whose variance is settled by the departure itself.
+        mix_variance: Floats | float = self.mix_sd**2
+        for _ in range(_STEPS):
+            of_mix = mix_variance * apart + sampling
+            gains = of_mix / (of_mix * correlations**2 + of_offset)
+            departures = gains * correlations * observed
+            squares = departures**2 + gains * of_offset
+            mix_variance = (TAILS * self.mix_sd**2 + squares) / (TAILS + 1)
+        departures += np.sqrt(gains * of_offset) * noise
         shares: Floats = (self.priors[:, None] + departures @ self.to_mix).clip(_LEAST_VARIANCE)
         shares /= shares.sum(-1, keepdims=True)
         return shares

@@ -102,13 +102,13 @@ class _Format2Reader(Reader):
     def cleaned(self, chunk: Sequence[str]) -> Sequence[str]:
         return chunk
 
-    def read(self, chunk: Sequence[str]) -> Documents:
-        documents = super().read(chunk)
+    def read(self, chunk: Sequence[str], spell: bool = True) -> Documents:
+        documents = self.vocabulary.read(chunk)
         documents.fingerprints = self._fingerprints(documents)
         return documents
 
     def _fingerprints(self, documents: Documents) -> Hashes:
-        tokens, _ = documents.tokenised or tokenize(documents.texts, self.vocabulary.mecab)
+        tokens = documents.tokens or tokenize(documents.texts, self.vocabulary.mecab)[0]
         running = np.concatenate([np.zeros(1, np.uint64), tokens.hashes.cumsum()])
         return np.diff(running.take(tokens.text_bounds))
 
@@ -132,8 +132,8 @@ class _Format2Polarity(View):
     name = "polarity"
 
     def embed(self, documents: Documents) -> Singles:
-        if documents.tokenised:
-            return self._columns(documents.tokenised[0])
+        if documents.tokens:
+            return self._columns(documents.tokens)
         return np.concatenate(
             by_chunk(lambda chunk: self._columns(tokenize(chunk)[0]), documents.texts, self.name)
         )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats, Indices, Mask, Singles, softmax
+from dacombo.core.arrays import Floats, Indices, Mask, Singles
 from dacombo.inference.assessment import Assessment
 from dacombo.inference.calibration import Calibration
 from dacombo.network.forward import Network
@@ -95,21 +95,14 @@ class Model:
         if for_source:
             probabilities = self.assessment.source_calibration(scored.logits)
         else:
-            slopes, biases = (of.take(scored.languages, 0) for of in self._slopes_and_biases)
-            probabilities = softmax(slopes * scored.logits + biases)
+            probabilities = self.assessment.probabilities(scored.logits, scored.languages)
         even = 1 / len(self.classes)
         return even + scored.coverage[:, None] * (probabilities - even)
 
     @cached_property
     def calibrations(self) -> list[Calibration]:
         """For each language."""
-        found = self.assessment
-        return [of.decision if of else found.source_calibration for of in found.domains]
-
-    @cached_property
-    def _slopes_and_biases(self) -> tuple[Floats, Floats]:
-        slopes = np.array([[calibration.slope] for calibration in self.calibrations])
-        return slopes, np.array([calibration.bias for calibration in self.calibrations])
+        return self.assessment.calibrations
 
     @cached_property
     def _most_coverage(self) -> Floats:

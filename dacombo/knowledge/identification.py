@@ -13,7 +13,7 @@ from itertools import compress
 
 import numpy as np
 
-from dacombo.core.arrays import Floats, Indices, Singles, softmax
+from dacombo.core.arrays import Floats, Indices, Singles, softmax, spans
 from dacombo.core.sparse import SparseRows, segment_sums
 from dacombo.knowledge import folders
 from dacombo.text.documents import by_chunk
@@ -67,7 +67,7 @@ class LanguageTable:
             return np.zeros(len(bounds) - 1, np.intp)
         counts = np.minimum(bounds[1:] - bounds[:-1], _JUDGED_TOKENS)
         offsets = np.concatenate([[0], counts.cumsum()])
-        judged = np.arange(offsets[-1]) + (bounds[:-1] - offsets[:-1]).repeat(counts)
+        judged = spans(bounds[:-1], bounds[:-1] + counts)
         places, rows = self._lookup.find(tokens.hashes.take(judged))
         sums = segment_sums(self.evidence.take(rows, 0), places.searchsorted(offsets))
         found: Indices = (sums + self.log_prior).argmax(1)

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacombo.core.arrays import Indices, Mask, Singles
+from dacombo.core.arrays import Indices, Mask, Singles, spans
 from dacombo.knowledge import folders
 from dacombo.knowledge.phrases import STEM_MARK, Matches, Phrase, PhraseTable, split
-from dacombo.text.tokens import PUNCTUATION, Spelling, Tokens, normalise, tokenize
+from dacombo.text.tokens import PUNCTUATION, UNSPACED, Spelling, Tokens, normalise
 
 _OPINION = {
     "very negative": -3.0,
@@ -32,16 +32,20 @@ _HASHTAG_WORDS = 3  # the most that a phrase may have to be known run together, 
 _CONCEDED = 0.4  # the weight of what stands before "but", or after "although"
 _NEGATED_COMPLAINT = 0.6  # "not bad" is faint praise, whereas "not good" is plain blame
 _LONE_NEGATOR = -1.0  # its connotation: what did not happen is mostly missed
-_SENTENCE_ENDS = ".!?。…؟।"
+_INTRODUCTION = 5  # tokens beside a word for people, as in "I am a ... person."
+_IS_SENTENCE_END = np.zeros(0x110000, bool)
+_IS_SENTENCE_END[list(map(ord, ".!?。؟।"))] = True
 
 
 class Reading(NamedTuple):
     """What a lexicon found, one item a match, negative for blame."""
 
     rows: Indices
+    starts: Indices  # in tokens
     entries: Indices
     opinion: Singles
     connotation: Singles
+    about_people: Indices  # the tokens that say who someone is
 
 
 class Lexicon:
@@ -50,15 +54,6 @@ class Lexicon:
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.arrays, self.phrases = arrays, PhraseTable(arrays)
 
-    def people(self, tokens: Tokens, spelling: Spelling) -> Mask:
-        """Which tokens name a group of people, a disability or a state of life."""
-        starts, stops, entries = self.phrases.find(tokens, spelling)
-        named = self.arrays["roles"].take(entries) & PEOPLE > 0
-        steps = np.zeros(len(tokens.hashes) + 1, np.intp)
-        steps[starts[named]] += 1
-        steps[stops[named]] -= 1
-        return steps.cumsum()[:-1] > 0
-
     def read(self, tokens: Tokens, spelling: Spelling, among: Indices | None = None) -> Reading:
         """In these tokens, or all."""
         matches = self.phrases.find(tokens, spelling, among)
@@ -66,22 +61,25 @@ class Lexicon:
         roles = self.arrays["roles"].take(entries)
         opinion = self.arrays["opinion"].take(entries)
         connotation = self.arrays["connotation"].take(entries)
-        parts = tokens.parts.take(starts)
+        parts, about_people = tokens.parts.take(starts), starts[:0]
         if np.count_nonzero(roles):
             marks = (tokens.kinds == PUNCTUATION).nonzero()[0]
             clauses = marks.searchsorted(starts) + parts + (roles & BUT > 0).cumsum()
+            if np.count_nonzero(is_people := roles & PEOPLE > 0):
+                is_polar = (opinion != 0) | (connotation != 0)
+                about_people = _about_people(tokens, marks, matches, is_people, starts[is_polar])
             is_negated, is_lone = self._negation(matches, roles, clauses, opinion != 0)
             opinion *= np.where(is_negated, np.where(opinion < 0, -_NEGATED_COMPLAINT, -1), 1)
             connotation = np.where(is_negated, -connotation, connotation) + _LONE_NEGATOR * is_lone
             opinion *= ~(_follows(roles & WISH > 0, clauses) & (opinion > 0))
 
-            ends = marks[np.isin(tokens.hashes.take(marks), self._sentence_ends)]
+            ends = marks[_IS_SENTENCE_END.take(spelling.points.take(spelling.lasts.take(marks)))]
             sentences = ends.searchsorted(starts) + parts
-            before_but = _follows((roles & BUT > 0)[::-1], -sentences[::-1])[::-1]
+            before_but = _follows((roles & BUT > 0)[::-1], sentences[::-1])[::-1]
             is_conceded = before_but | _follows(roles & ALTHOUGH > 0, clauses)
             weights = np.where(is_conceded, _CONCEDED, 1)
             opinion, connotation = opinion * weights, connotation * weights
-        return Reading(parts >> 1, entries, opinion, connotation)
+        return Reading(parts >> 1, starts, entries, opinion, connotation, about_people)
 
     def _negation(
         self, matches: Matches, roles: Indices, clauses: Indices, is_opinion: Mask
@@ -102,9 +100,19 @@ class Lexicon:
             is_negated[word[reaches]], is_lone[trailing[reaches]] = True, False
         return is_negated, is_lone
 
-    @cached_property
-    def _sentence_ends(self) -> NDArray[np.uint64]:
-        return tokenize([_SENTENCE_ENDS])[0].hashes
+
+def _about_people(
+    tokens: Tokens, marks: Indices, matches: Matches, is_people: Mask, polar: Indices
+) -> Indices:
+    """Each word for people; and its whole clause if that says little else, as "I am blind." does."""
+    starts, stops = matches.starts[is_people], matches.stops[is_people]
+    parts, ends = tokens.parts.take(starts), np.concatenate([[0], marks + 1, [len(tokens.parts)]])
+    firsts = np.maximum(ends.take(marks.searchsorted(starts)), tokens.bounds.take(parts))
+    lasts = np.minimum(ends.take(marks.searchsorted(stops) + 1), tokens.bounds.take(parts + 1))
+    room = _INTRODUCTION * (1 + (tokens.kinds.take(starts) == UNSPACED))
+    is_bare = (lasts - firsts) - (stops - starts) <= room
+    is_bare &= polar.searchsorted(firsts) == polar.searchsorted(lasts)
+    return spans(np.where(is_bare, firsts, starts), np.where(is_bare, lasts, stops))
 
 
 def _latest(chosen: Mask) -> Indices:

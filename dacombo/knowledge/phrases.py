@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dacombo.core.arrays import Indices
+from dacombo.core.arrays import Indices, spans
 from dacombo.text.lookup import Lookup
 from dacombo.text.tokens import LETTER, Hashes, Spelling, Tokens, tokenize
 
@@ -121,9 +121,8 @@ class PhraseTable:
         rest = np.arange(len(by_token)) if among is None else among
         rest = rest[(by_token.take(rest) == 0) & (tokens.kinds.take(rest) == LETTER)]
         letters = np.minimum(spelling.lasts.take(rest) - spelling.befores.take(rest), _LONGEST_STEM)
-        tries = np.maximum(letters - _SHORTEST_STEM + 1, 0)
-        tried = rest.repeat(tries)
-        lengths = np.arange(len(tried)) - (tries.cumsum() - tries - _SHORTEST_STEM).repeat(tries)
+        shortest = np.minimum(letters + 1, _SHORTEST_STEM)
+        tried, lengths = rest.repeat(letters + 1 - shortest), spans(shortest, letters + 1)
         found, rows = self._stems.find(spelling.prefix_hashes(tried, lengths))
         by_token[tried.take(found)] = self.arrays["stem_forms"].take(rows)  # the longest is last
         places = by_token.nonzero()[0]

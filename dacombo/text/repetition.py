@@ -1,6 +1,7 @@
 """Text that rows have in common: boilerplate, which says nothing of a row, and near-duplicates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,11 @@ from dacombo.core.arrays import Indices, Mask
 from dacombo.text.documents import by_chunk
 from dacombo.text.lookup import Lookup
 from dacombo.text.tokens import (
+    BASE,
     PUNCTUATION,
     UNSPACED,
     Hashes,
+    Spelling,
     Tokens,
     scramble,
     tokenize,
@@ -20,13 +23,13 @@ from dacombo.text.tokens import (
 
 # A shingle is a run of tokens. In an unspaced script, where a token is a character, it is longer.
 _SHINGLE, _UNSPACED_SHINGLE = 4, 8
-_JUDGED_TEXTS, _JUDGED_CHARACTERS = 3000, 3_000_000
 _LEAST_ROWS, _LEAST_SHARE = 8, 0.03
 # Of the rows with its first or its last two thirds, a fixed wording has nearly all. People's own
 # favourite phrases, such as "one of the best", have many variants.
-_FIXEDNESS = 0.8
+FIXEDNESS = 0.8
 _OWN_WORDS = 3  # a row with fewer besides is a copy of that text, as a retweet is
-_COPIED_SHARE = 0.5  # of a near-duplicate's shingles
+_DECISIVE = 0.95
+_COPIED_SHARE = 0.25  # of a near-duplicate's shingles
 _COPIED_CHARACTERS = 1000
 
 
@@ -37,24 +40,43 @@ class Boilerplate:
         self.keys = keys
 
     @classmethod
-    def find(cls, domains: Sequence[Sequence[str]]) -> "Boilerplate":
-        """In each domain's distinct texts."""
-        return cls(np.unique(np.concatenate([_NONE, *map(_shared_shingles, domains)])))
+    def find(cls, texts: Sequence[str]) -> "Boilerplate":
+        """In a sample of one domain's distinct texts."""
+        return cls(_shared_shingles(texts))
 
     def strip(self, texts: Sequence[str]) -> Sequence[str]:
         if not len(self.keys):
             return texts
         tokens, spelling = tokenize(texts)
-        return without_tokens(texts, tokens, spelling, self.covers(tokens))
+        return without_tokens(texts, tokens, spelling, self.covers(tokens, spelling))
 
-    def covers(self, tokens: Tokens) -> Mask:
+    def covers(self, tokens: Tokens, spelling: Spelling) -> Mask:
         """Which tokens stand in one of the shingles."""
         covered = np.zeros(len(tokens.hashes), bool)
+        for length, firsts, _ in self._occurrences(_numbers_alike(tokens, spelling)):
+            covered[firsts[:, None] + np.arange(length)] = True
+        return covered
+
+    def unless_decisive(self, texts: Sequence[str], classes: Indices) -> "Boilerplate":
+        """Without the wordings that go with one class alone, as a form's ready-made answers do.
+
+        `classes` has each text's, or -1.
+        """
+        tokens = _numbers_alike(*tokenize(texts))
+        is_member = classes[:, None] == np.arange(classes.max(initial=0) + 1)
+        counts = np.zeros((len(self.keys), is_member.shape[1]))
+        for _, firsts, shingles in self._occurrences(tokens):
+            np.add.at(counts, shingles, is_member[tokens.rows[firsts]])
+        is_pure = counts > _DECISIVE * counts.sum(1, keepdims=True) + 0.5
+        is_open = is_member.sum(0) < FIXEDNESS * is_member.sum()
+        return Boilerplate(self.keys[~(is_pure & is_open).any(1)])
+
+    def _occurrences(self, tokens: Tokens) -> Iterator[tuple[int, Indices, Indices]]:
+        """For each length: the first tokens of the shingles that are found, and which those are."""
         for length in _lengths(tokens):
             hashes, firsts = tokens.ngrams(length)
-            found = firsts.take(self._lookup.find(hashes)[0])
-            covered[found[:, None] + np.arange(length)] = True
-        return covered
+            found, shingles = self._lookup.find(hashes)
+            yield length, firsts.take(found), shingles
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -65,7 +87,7 @@ _NONE = np.zeros(0, np.uint64)
 
 
 def originals(texts: Sequence[str]) -> Indices:
-    """For each text, the earlier one that it mostly copies, or else itself."""
+    """For each text, the earlier one that it copies much of, or else itself."""
 
     def shingles(chunk: Sequence[str]) -> tuple[Hashes, Indices]:
         tokens = tokenize([text[:_COPIED_CHARACTERS] for text in chunk])[0]
@@ -94,11 +116,10 @@ def originals(texts: Sequence[str]) -> Indices:
     return found
 
 
-def _shared_shingles(texts: Sequence[str]) -> Hashes:
-    sample = texts[:: len(texts) // _JUDGED_TEXTS + 1]
-    sample = sample[:: sum(map(len, sample)) // _JUDGED_CHARACTERS + 1]
+def _shared_shingles(sample: Sequence[str]) -> Hashes:
     least = max(_LEAST_ROWS, _LEAST_SHARE * len(sample))
-    tokens = tokenize(sample)[0]
+    written, spelling = tokenize(sample)
+    tokens = _numbers_alike(written, spelling)
     hashes, firsts = _shingles(tokens)
     keys, counts = _rows_with(hashes, tokens.rows.take(firsts), least)
     if not len(keys):
@@ -116,21 +137,28 @@ def _shared_shingles(texts: Sequence[str]) -> Hashes:
         part_keys, part_counts = _rows_with(parts, tokens.rows.take(starts), least)
         own = starts.searchsorted(examples[has_length])[:, None] + [0, length - part]
         widest = part_counts[part_keys.searchsorted(parts[own])].max(1)
-        is_fixed[has_length] = counts[has_length] >= _FIXEDNESS * widest
+        is_fixed[has_length] = counts[has_length] >= FIXEDNESS * widest
     if not is_fixed.any():
         return _NONE
 
-    is_own = ~Boilerplate(keys).covers(tokens) & (tokens.kinds != PUNCTUATION)
+    is_own = ~Boilerplate(keys).covers(written, spelling) & (tokens.kinds != PUNCTUATION)
     has_own_words = np.bincount(tokens.rows[is_own], minlength=len(sample)) >= _OWN_WORDS
     rows = tokens.rows.take(firsts[places])
     in_own_rows = np.bincount(columns, has_own_words[rows]) >= least
-    is_boilerplate = is_fixed & in_own_rows
+    marks = (tokens.kinds[examples[:, None] + np.arange(_SHINGLE)] == PUNCTUATION).sum(1)
+    is_boilerplate = is_fixed & in_own_rows & (marks <= 1)  # unlike ". even so ,"
     # A wording's first and last shingles may overlap with the common phrases of a language.
     is_inside = np.zeros(len(hashes) + 1, bool)
     is_inside[places] = is_boilerplate[columns]
     beside = np.bincount(columns, is_inside[places - 1] | is_inside[places + 1])
-    shared: Hashes = keys[is_boilerplate | (beside >= _FIXEDNESS * np.bincount(columns))]
+    shared: Hashes = keys[is_boilerplate | (beside >= FIXEDNESS * np.bincount(columns))]
     return shared
+
+
+def _numbers_alike(tokens: Tokens, spelling: Spelling) -> Tokens:
+    """A template's order numbers and dates differ from row to row."""
+    is_number = spelling.points.take(spelling.befores + 1) - np.uint32(ord("0")) < 10
+    return replace(tokens, hashes=np.where(is_number, BASE, tokens.hashes))
 
 
 def _lengths(tokens: Tokens) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dacombo.core.arrays import spans
 from dacombo.core.errors import import_extra
 
 Hashes = NDArray[np.uint64]
@@ -60,6 +61,20 @@ class Tokens:
         """Where each text's tokens start, and the last one's end."""
         return self.bounds[::2]
 
+    def keeping(self, kept: NDArray[np.bool_]) -> "Tokens":
+        """As if the texts had only these."""
+        before = np.concatenate([np.zeros(1, np.intp), kept.cumsum()])
+        bounds, has_stem = before.take(self.bounds), kept.take(self.stemmed)
+        return Tokens(
+            self.hashes[kept],
+            self.kinds[kept],
+            bounds[1:] - bounds[:-1],
+            bounds,
+            self.parts[kept],
+            before.take(self.stemmed[has_stem]),
+            self.stems[has_stem],
+        )
+
     def fingerprints(self) -> Hashes:
         """(texts,): a hash of each text's tokens in their order, which is 0 if it has none."""
         powers, inverse_powers = _powers(max(len(self.hashes).bit_length(), 10))
@@ -90,6 +105,10 @@ class Spelling:
     lasts: NDArray[np.intp]
     edges: NDArray[np.intp]  # the place before each text, and the last one's end
     sums: Hashes  # the running hash at each character
+    points: NDArray[np.uint32]  # the text's code points
+
+    def keeping(self, kept: NDArray[np.bool_]) -> "Spelling":
+        return replace(self, befores=self.befores[kept], lasts=self.lasts[kept])
 
     def prefix_hashes(self, tokens: NDArray[np.intp], lengths: NDArray[np.intp]) -> Hashes:
         """The hash that each of these tokens would have if it ended after so many characters."""
@@ -119,7 +138,8 @@ def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spellin
         ]
         plain, cuts = list(map(" ".join, halves)), [len(headline) for headline, _ in halves]
     text = " ".join(["", *plain, ""])
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
+    encoded = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    points = encoded.astype(np.intp)
     kinds = _kinds_of(points)
     if mecab:
         kinds[kinds == UNSPACED] = LETTER
@@ -156,7 +176,7 @@ def tokenize(texts: Sequence[str], mecab: bool = False) -> tuple[Tokens, Spellin
         stemmed=stemmed,
         stems=scramble(~(stem_sums * shift.take(stemmed))),
     )
-    return tokens, Spelling(text, befores, lasts, edges[::2], sums)
+    return tokens, Spelling(text, befores, lasts, edges[::2], sums, encoded)
 
 
 def without_tokens(
@@ -167,11 +187,8 @@ def without_tokens(
     at = dropped.nonzero()[0]
     if not len(at):
         return kept
-    points = np.frombuffer(spelling.text.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
-    steps = np.zeros(len(points) + 1, np.int8)
-    steps[spelling.befores.take(at) + 1] += 1
-    steps[spelling.lasts.take(at) + 1] -= 1
-    points[steps.cumsum()[:-1] > 0] = ord(" ")
+    points = spelling.points.copy()
+    points[spans(spelling.befores.take(at) + 1, spelling.lasts.take(at) + 1)] = ord(" ")
     blanked, edges = points.tobytes().decode("utf-32-le", "surrogatepass"), spelling.edges.tolist()
     for row in np.unique(tokens.rows.take(at)).tolist():
         kept[row] = blanked[edges[row] + 1 : edges[row + 1]].strip()

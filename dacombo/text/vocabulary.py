@@ -31,11 +31,11 @@ _ENDING_TOKENS = 25
 _ZONES = np.array([HEADLINE, MIDDLE, ENDING])
 _TEXT_PLACES = np.arange(MAX_CHUNK_TEXTS + 1)[:, None] << _COLUMN_BITS + 2
 _SPELLING_CHUNKS = 10  # enough text to show which of a stem's words is commonest
-_NO_KEYS = np.zeros(0, np.uint64)
+NO_KEYS = np.zeros(0, np.uint64)
 
 
 class Vocabulary:
-    def __init__(self, keys: Hashes, settings: Settings, ignored: Hashes = _NO_KEYS) -> None:
+    def __init__(self, keys: Hashes, settings: Settings, ignored: Hashes = NO_KEYS) -> None:
         self.keys = keys  # sorted: a term's column is its position here
         self.ignored = ignored  # words that are known, and known to say nothing
         self._settings, self._ignored_lookup = settings, Lookup(ignored)
@@ -50,7 +50,7 @@ class Vocabulary:
     @classmethod
     def fit(cls, texts: Sequence[str], settings: Settings) -> "Vocabulary":
         """Keep the terms found in two texts or more, the most widespread first."""
-        empty = cls(_NO_KEYS, settings)
+        empty = cls(NO_KEYS, settings)
         keys = np.concatenate(by_chunk(empty._keys_by_text, texts, "tokenising"))
         keys.sort()
         if least_frequency(len(texts)) > 1:
@@ -69,9 +69,9 @@ class Vocabulary:
         words = self.keys[: self.first_punctuation][columns[: self.first_punctuation]]
         return Vocabulary(self.keys[~columns], self._settings, words)
 
-    def read(self, chunk: Sequence[str]) -> Documents:
+    def read(self, chunk: Sequence[str], tokens: Tokens | None = None) -> Documents:
         """One of `by_chunk`'s chunks, as if it were clean and of one language."""
-        tokens, spelling = tokenize(chunk, self.mecab)
+        tokens = tokens or tokenize(chunk, self.mecab)[0]
         count = len(chunk)
         keys, firsts = self.rule.occurrences(tokens)
         known, columns = self._lookup.find(keys)
@@ -95,6 +95,7 @@ class Vocabulary:
             chunk,
             chunk,
             np.zeros(count, np.intp),
+            np.zeros((count, 0), np.float32),
             SparseRows(offsets, columns, values, len(self.keys)),
             (entries & 3).astype(np.uint8),
             SparseRows(
@@ -106,7 +107,7 @@ class Vocabulary:
             edges[:-1, 1] - offsets[:-1],
             np.bincount((pairs & ROOM).view(np.intp), minlength=count),
             tokens.fingerprints(),
-            None if self.mecab else (tokens, spelling),
+            None if self.mecab else tokens,
         )
 
     def feature_names(self, columns: Sequence[int], texts: Sequence[str]) -> list[str]:

@@ -51,9 +51,13 @@ class Embedder:
 
     def by_chunk(self, work: Callable[[Embedded], Result], texts: Sequence[str]) -> list[Result]:
         """Chunk by chunk, so that memory stays small and in the processor's cache."""
+        # Only an encoder runs alone, and only it reads the cleaned texts.
         alone = any(view.runs_alone for view in self.views.values())
         return by_chunk(
-            lambda chunk: work(self.complete(self.reader.read(chunk))), texts, "scoring", alone
+            lambda chunk: work(self.complete(self.reader.read(chunk, alone))),
+            texts,
+            "scoring",
+            alone,
         )
 
     def complete(self, documents: Documents, blocks: Blocks | None = None) -> Embedded:

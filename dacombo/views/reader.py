@@ -3,20 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from dacombo.core.arrays import Mask
+from dacombo.core.arrays import Indices, Mask, Singles
 from dacombo.knowledge import folders
 from dacombo.knowledge.identification import LanguageTable
+from dacombo.knowledge.lexicon import Lexicon
+from dacombo.knowledge.polarity import read_polarity
 from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.repetition import Boilerplate
-from dacombo.text.tokens import Hashes, tokenize
+from dacombo.text.tokens import Hashes, Tokens, tokenize, without_tokens
 from dacombo.text.typed import clean_all
 from dacombo.text.vocabulary import Vocabulary
 
 _ENDINGS = ("", ".", "!", "。", "...")
+
+
+class Prepared(NamedTuple):
+    texts: Sequence[str]
+    tokens: Tokens
+    languages: Indices
+    polarity: Singles
 
 
 @dataclass(frozen=True)
@@ -26,14 +35,17 @@ class Reader:
     boilerplate: Boilerplate
     languages: LanguageTable
     non_answers: Hashes  # the sorted fingerprints of texts such as "N/A"
+    lexicons: Sequence[Lexicon] = ()  # for each language, if the classes have to do with sentiment
 
-    def read(self, chunk: Sequence[str]) -> Documents:
-        """One of `by_chunk`'s chunks."""
-        documents = self.vocabulary.read(self.cleaned(chunk))
-        documents.texts = chunk
-        if len(self.languages.codes) > 1:
-            tokens, _ = documents.tokenised or tokenize(documents.cleaned)
-            documents.languages = self.languages(tokens)
+    def read(self, chunk: Sequence[str], spell: bool = True) -> Documents:
+        """One of `by_chunk`'s chunks. Unless it is to `spell` them, `cleaned` stays empty."""
+        found = self.prepare(chunk, spell or self.vocabulary.mecab)
+        if self.vocabulary.mecab:
+            documents = self.vocabulary.read(found.texts)
+        else:
+            documents = self.vocabulary.read(chunk, found.tokens)
+        documents.texts, documents.cleaned = chunk, found.texts
+        documents.languages, documents.polarity = found.languages, found.polarity
         return documents
 
     def read_all(self, texts: Sequence[str], in_training: bool = True) -> Documents:
@@ -41,7 +53,26 @@ class Reader:
         parts = by_chunk(lambda chunk: Documents.join([self.read(chunk)]), texts, "counting")
         return replace(Documents.join(parts), in_training=in_training)
 
+    def prepare(self, chunk: Sequence[str], spell: bool = True) -> Prepared:
+        """All that comes before the vocabulary."""
+        typed = clean_all(chunk)
+        written = tokens, spelling = tokenize(typed)
+        kept = np.ones(len(tokens.hashes), bool)
+        if len(self.boilerplate.keys):
+            kept = ~self.boilerplate.covers(tokens, spelling)
+            tokens, spelling = tokens.keeping(kept), spelling.keeping(kept)
+        languages, polarity = self.languages(tokens), np.zeros((len(chunk), 0), np.float32)
+        if self.lexicons:
+            # Whatever the labels' prejudice, no view gets to see who someone is.
+            polarity, about_people = read_polarity(self.lexicons, tokens, spelling, languages)
+            if np.count_nonzero(about_people):
+                tokens = tokens.keeping(~about_people)
+                kept[kept] = ~about_people
+        texts = without_tokens(typed, *written, ~kept) if spell else []
+        return Prepared(texts, tokens, languages, polarity)
+
     def cleaned(self, chunk: Sequence[str]) -> Sequence[str]:
+        """Without links, markup and boilerplate."""
         return self.boilerplate.strip(clean_all(chunk))
 
     def is_answer(self, documents: Documents) -> Mask:
