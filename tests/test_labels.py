@@ -131,6 +131,8 @@ def test_a_label_map_settles_a_lone_number():
     [
         ([("19", "rating")], "line 3: the label '9' is not from 1 to 5"),
         ([(TWO * 10 + ["postive"],)], "line 22: the label 'postive' stands in no other"),
+        ([(TWO * 10 + ["postive"] * 2,)], "line 22: the label 'postive' looks like a slip"),
+        ([(THREE * 20 + ["nuetral"] * 3,)], "slip for 'neutral'"),
         ([(["1", "5", "4", "unrated"],)], "'unrated' stands among numbers"),
         ([("1579", "rating", "1..4=negative", "7..10=positive")], "'5' stands among words"),
         ([("12", "label", "1..2=a", "2=b")], "'2' has two classes"),
@@ -184,6 +186,15 @@ def test_labelled_target_rows_share_the_sources_classes(source, added, wanted, c
     files = ([labelled(labels)] if labels else [] for labels in (source, added))
     found, _, kept = label_training(*files, wanted)
     assert (found, [label for file in kept for label in file.labels]) == (classes, expected)
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "rules"),
+    [("happy", "unhappy", []), ("tier 1", "tier 2", []), ("later", "late", ["late=late"])],
+)
+def test_a_rare_class_is_no_slip(common, rare, rules):
+    file = labelled([common, "other"] * 20 + [rare] * 2, "label", *rules)
+    assert rare in label_training([file])[0]
 
 
 def test_a_slip_among_labelled_rows_is_named():

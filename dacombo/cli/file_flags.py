@@ -1,6 +1,9 @@
 """The flags that say how to read users' files."""
 
 import argparse
+import codecs
+import glob
+import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -62,13 +65,34 @@ def wanted_classes(arguments: argparse.Namespace) -> int | None:
     return 3 if arguments.three_classes else 5 if arguments.five_classes else None
 
 
+def expand_wildcards(arguments: argparse.Namespace) -> None:
+    """Do what a Unix shell does with exports/*.csv, as Windows's leave it to the program."""
+    given = vars(arguments)
+    for key in _FILE_ARGUMENTS:
+        if given.get(key):
+            given[key] = [file for name in given[key] for file in _files_like(name)]
+    if "file" in given:
+        pattern = given["file"]
+        given["file"], *others = _files_like(pattern)
+        if others:
+            raise DacomboError(f"{pattern} names {len(others) + 1:,} files; this command takes one")
+
+
+def _files_like(name: str) -> list[str]:
+    """A file of that very name wins, and a pattern that matches nothing stays as it is."""
+    if os.path.lexists(name):
+        return [name]
+    # As in Windows, only * and ? are wild: brackets are common in folders' names.
+    return sorted(glob.glob(name.replace("[", "[[]"))) or [name]  # noqa: PTH207
+
+
 def layout_of(arguments: argparse.Namespace) -> Layout:
     given = vars(arguments)
     names = [name for key in _FILE_ARGUMENTS for name in given.get(key) or []]
     names = [*names, given["file"]] if "file" in given else names or [STANDARD_INPUT]
     files = {str(Path(name).absolute()): FileOptions(pad_rows=arguments.pad_rows) for name in names}
     parsers: dict[str, Callable[[str], Any]] = {
-        "encoding": str,
+        "encoding": _encoding,
         "header": _header_lines,
         "quotes": _quotes,
         "sheet": str,
@@ -91,7 +115,9 @@ def layout_of(arguments: argparse.Namespace) -> Layout:
             rules = (*files[file].label_map.rules, _label_rule(rule if chosen else word))
             files[file] = replace(files[file], label_map=LabelMap(rules))
     named = {role: given.get(f"{role}_column") for role in ROLES}
-    return Layout({role: name for role, name in named.items() if name is not None}, files)
+    columns = {role: name for role, name in named.items() if name is not None}
+    by = given.get("by") or []
+    return Layout(columns, files, groups=(by,) if isinstance(by, str) else tuple(by))
 
 
 def _matching(pattern: str, files: list[str]) -> list[str]:
@@ -108,6 +134,15 @@ def _check_shared_encoding(encoding: str, files: list[str]) -> None:
             f"--encoding {encoding} would garble any of these files that is UTF-8; say which it is "
             f"for, as in --encoding {texts[0]}={encoding}, or --encoding '*={encoding}' for all"
         )
+
+
+def _encoding(value: str) -> str:
+    """Python's own name for it."""
+    try:
+        " ".encode(value)  # unlike a look-up, this refuses codecs that are not for text
+    except (LookupError, ValueError) as error:
+        raise DacomboError(f"--encoding: {error}; try utf-8, utf-16, cp1252 or cp932") from error
+    return codecs.lookup(value).name
 
 
 def _header_lines(value: str) -> range:

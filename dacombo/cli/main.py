@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from dacombo.cli.arguments import build_parser
+from dacombo.cli.file_flags import expand_wildcards
 from dacombo.cli.terminal import tell
 from dacombo.core.errors import DacomboError
 
@@ -32,6 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(notices)
     try:
         arguments = build_parser().parse_args(argv)
+        expand_wildcards(arguments)
         from dacombo.core.progress import progress_bars
 
         with progress_bars():

@@ -87,6 +87,11 @@ def as_labels(labels: Iterable[Any], name: str = "labels") -> list[Any]:
     """Plain Python values, which a checkpoint can hold."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise DacomboError(f"{name} must be a sequence with one for each text, not {labels!r:.40}")
+    if isinstance(labels, dict) or hasattr(labels, "columns"):  # these iterate over their names
+        raise DacomboError(
+            f"{name} must be one column, with a value for each text, not a whole "
+            f"{type(labels).__name__}; write table['NAME']"
+        )
     return [_plain(label) for label in labels]
 
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from dacombo.core.errors import DacomboError
 from dacombo.tables.layout import Layout
+from dacombo.tables.table import Table
 
 # Names in lower case without separators. A later group counts only if no earlier one is there.
 _STAR_NAMES = (
     "rating ratings stars star starrating overall overallrating reviewrating reviewsrating "
-    "reviewscore score note bewertung sterne 評価"
+    "reviewstars reviewscore score note bewertung sterne 評価"
 )
 _USUAL_NAMES = {
     "text": (
@@ -22,14 +23,14 @@ _USUAL_NAMES = {
     "headline": ("headline reviewheadline reviewtitle reviewstitle reviewsummary summary",),
     "label": ("label labels sentiment polarity ラベル", _STAR_NAMES, "class target y"),
 }
-_TEXT_NAMES = frozenset(" ".join(_USUAL_NAMES["text"]).split())
 # As often the product's name as the review's headline, so only the user can say.
 _TITLE_NAMES = ["title", "titre", "titel", "タイトル"]
 
 
-def names_text(cell: str, layout: Layout) -> bool:
-    is_usual = len(cell) < 200 and _plain(cell) in _TEXT_NAMES
-    return is_usual or bool(columns_named([cell], layout.column("text")))
+def names_role(cell: str, layout: Layout, role: str = "text") -> bool:
+    """Whether a cell is the name that the user gave for this role's column, or a usual one."""
+    is_usual = len(cell) < 200 and _plain(cell) in " ".join(_USUAL_NAMES[role]).split()
+    return is_usual or bool(columns_named([cell], layout.column(role)))
 
 
 def names_stars(column: str | None) -> bool:
@@ -40,17 +41,18 @@ def titles(columns: Sequence[str]) -> list[str]:
     return [columns[index] for index in _among(columns, _TITLE_NAMES)]
 
 
-def find_column(role: str, columns: Sequence[str], layout: Layout, file: str) -> int | None:
+def find_column(role: str, table: Table, layout: Layout) -> int | None:
     """The column named, else the one with a usual name, else None. Doubt is an error."""
-    named = layout.column(role)
+    named, columns = layout.column(role), table.columns
     if named == "":
         return None
     matches = columns_named(columns, named)
     for names in _USUAL_NAMES[role]:
-        matches = matches or _among(columns, names.split())
+        usual = _among(columns, names.split())
+        matches = matches or [at for at in usual if columns[at] not in table.nested]
     if len(matches) > 1:
         rivals = " and ".join(repr(columns[index]) for index in matches[:5])
-        raise missing_column(role, columns, file, f"{rivals}, and either could be the {role}")
+        raise missing_column(role, columns, table.name, f"{rivals}; either could be the {role}")
     return matches[0] if matches else None
 
 
@@ -72,6 +74,8 @@ def missing_column(role: str, columns: Sequence[str], file: str, problem: str = 
     advice = f"Name one with --{role}-column"
     if {"data", "annotations"} <= set(columns):
         advice = "From Label Studio, export JSON-MIN or CSV"
+    elif "json" in file.lower().rpartition("/")[2]:
+        advice += "; a dotted name, such as content.label, reaches into an object"
     elif role == "text":
         advice += (
             "; if those are not names, delete a title, add a header, or give --header LINE|none"

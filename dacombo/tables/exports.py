@@ -71,7 +71,7 @@ def _label_column(table: Table, layout: Layout, labels: Labels) -> int | None:
     if labels == "added" and added and (added[-1] == len(table.columns) - 1 or not named):
         return added[-1]
     try:
-        label = find_column("label", table.columns, layout, table.name)
+        label = find_column("label", table, layout)
     except DacomboError as error:
         if labels != "optional":
             raise

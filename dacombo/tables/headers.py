@@ -1,13 +1,12 @@
 """A table's opening rows -> the names of its columns."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dacombo.core.errors import DacomboError
-from dacombo.tables.columns import find_column, missing_column, names_text
+from dacombo.tables.columns import columns_named, missing_column, names_role
 from dacombo.tables.layout import Layout
-from dacombo.tables.spelling import clean, is_usual_label, number
+from dacombo.tables.spelling import SPREADSHEET_ERRORS, clean, is_usual_label, number
 from dacombo.tables.table import Batch, Row, Table, is_blank, line_error, trimmed
 
 _LOWEST_HEADER = 30
@@ -40,7 +39,7 @@ def named_header(rows: Sequence[Row], layout: Layout, name: str, is_table: bool)
         stated = [Header(cells, line, lines[-1]) for line, cells in rows if line in lines[:1]]
         return stated[0] if stated else None
     found = []
-    for at, (line, cells) in _rows_of_names(rows, layout):
+    for at, (_, cells) in _rows_of_names(rows, layout):
         above, names = [_filled(row) for _, row in rows[:at]], _filled(cells)
         spaced = any(cell.startswith(" ") for cell in cells[1:])
         even = most(len(row) == len(cells) for _, row in rows[at + 1 :] if not is_blank(row))
@@ -51,9 +50,7 @@ def named_header(rows: Sequence[Row], layout: Layout, name: str, is_table: bool)
         else:
             stands = is_table or even or not spaced
         if stands:
-            # Qualtrics adds two rows to the header, and the second says so.
-            ids = [end for end, row in rows[at + 1 : at + 3] if row[0].startswith('{"ImportId"')]
-            found.append(Header(cells, line, max([line, *ids])))
+            found.append(_header_of(rows[at:]))
     # A lone name, such as "Reviews", may itself be a title.
     return max(found, key=lambda header: _filled(header.columns) > 1, default=None)
 
@@ -73,9 +70,9 @@ def unnamed_header(rows: Sequence[Row], layout: Layout, name: str) -> Header:
             raise missing_column("text", first, name, problem)
     if columns and _opens_with_data(rows, columns.index("label"), layout):
         return Header(columns)
-    if number(first[0]) is not None and any(names_text(cell, layout) for cell in first):
+    if number(first[0]) is not None and any(names_role(cell, layout) for cell in first):
         raise line_error(name, line, f"header or review? Give --header {line} or none")
-    return Header(first, line, line)
+    return _header_of(filled)
 
 
 def check_not_title(header: Header, rows: Sequence[Row], layout: Layout, name: str) -> None:
@@ -91,9 +88,21 @@ def most(truths: Iterable[bool]) -> bool:
     return sum(1 if truth else -1 for truth in truths) > 0
 
 
+def _header_of(rows: Sequence[Row]) -> Header:
+    """The first row's names, and the rows that a survey tool adds under them."""
+    start, names = rows[0]
+    end = start
+    for depth, (line, cells) in enumerate(rows[1:3]):
+        alike = [columns_named([cell], name) for cell, name in zip(cells, names, strict=False)]
+        restates = sum(map(len, alike)) > 1 or "Open-Ended Response" in cells
+        if (restates and depth == 0) or cells[0].startswith('{"ImportId"'):
+            end = line
+    return Header(names, start, end)
+
+
 def _rows_of_names(rows: Sequence[Row], layout: Layout) -> Iterator[tuple[int, Row]]:
     """Rows that name a text column, where no cell is a number or stands again in its column."""
-    is_named = {line: any(names_text(cell, layout) for cell in cells) for line, cells in rows}
+    is_named = {line: any(names_role(cell, layout) for cell in cells) for line, cells in rows}
     data = [cells for line, cells in rows if not is_named[line]]  # a header may be repeated
     for at, (line, cells) in enumerate(rows[:_LOWEST_HEADER]):
         if is_named[line] and all(number(cell) is None for cell in cells):
@@ -118,14 +127,13 @@ def _opens_with_data(rows: Sequence[Row], label: int, layout: Layout) -> bool:
     pairs = [([*cells, ""][label], [*cells, ""][1 - label]) for _, cells in rows]
     (mark, text), *rest = [pair for pair in pairs if not is_blank(pair)] or [("", "")]
     others = [clean(cell) for cell, _ in rest]
-    if number(text) is not None or find_column("label", [mark], layout, "") is not None:
+    if number(text) is not None or names_role(mark, layout, "label"):
         return False
     if layout.is_pool and len({*others}) <= max(3, len(others) // 2):  # labels repeat; ids do not
         return True
     if not mark.strip():  # unless this is pandas's unnamed index, or a title above an empty row
         return label == 1 and not any(map(is_blank, pairs[1:2]))
-    is_error = re.fullmatch(r"#\S+[!?]", mark) is not None  # as #REF!
-    return is_error or is_usual_label(mark) or clean(mark) in (None, *others)
+    return mark in SPREADSHEET_ERRORS or is_usual_label(mark) or clean(mark) in (None, *others)
 
 
 def _filled(cells: Sequence[str]) -> int:

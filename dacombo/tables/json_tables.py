@@ -1,17 +1,17 @@
-"""JSON Lines, an array of objects, or one object around such an array."""
+"""JSON Lines, an array of objects, or one object with the reviews somewhere inside."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from dacombo.core.errors import DacomboError
-from dacombo.tables.columns import names_text
+from dacombo.tables.columns import names_role
 from dacombo.tables.decoding import TextFile
-from dacombo.tables.layout import Layout
+from dacombo.tables.layout import ROLES, Layout
 from dacombo.tables.table import (
     BATCH_CHARACTERS,
     Row,
@@ -31,22 +31,24 @@ Record = tuple[int, dict[str, Any]]  # with its line, or its place in an array
 def read_json(file: TextFile, layout: Layout) -> Table:
     name, records = file.name, _objects(file)
     first = list(islice(records, 2))
-    key = _wrapped(first[0][1], layout, name) if len(first) == 1 else None
+    path, inner = _wrapped(first[0][1], layout, name) if len(first) == 1 else ("", [])
     # Any record may bring a new key, so a first pass finds the columns. A pipe stays in memory.
-    found: Iterable[Record] = enumerate(first[0][1][key], 1) if key else chain(first, records)
-    held = list(found) if key or not Path(name).is_file() else []
-    keys: dict[str, Any] = {}
+    found: Iterable[Record] = enumerate(inner, 1) if inner else chain(first, records)
+    held = list(found) if inner or not Path(name).is_file() else []
+    dotted = [name for name in [*map(layout.column, ROLES), *layout.groups] if name and "." in name]
+    keys, nested = dict[str, None](), set[str]()
     for _, record in held or found:
-        keys |= dict.fromkeys(record)
+        keys |= dict.fromkeys(_with_parts(record, dotted))
+        nested.update(key for key, value in record.items() if isinstance(value, dict))
         check_width(len(keys), name)
 
     def rows() -> Iterator[Row]:
         with ExitStack() as stack:
             for number, record in held or _objects(TextFile(name, file.encoding, stack)):
-                yield number, list(map(record.get, keys))
+                yield number, list(map(_with_parts(record, dotted).get, keys))
 
-    remarks = [f"only the list {key!r} was read"] if key else []
-    return Table(name, list(keys), batched(rows() if keys else []), remarks=remarks)
+    remarks = [f"only the list {path!r} was read"] if path else []
+    return Table(name, list(keys), batched(rows() if keys else []), remarks=remarks, nested=nested)
 
 
 def _objects(file: TextFile) -> Iterator[Record]:
@@ -78,18 +80,42 @@ def _objects(file: TextFile) -> Iterator[Record]:
         line += text.count("\n", start, at)
 
 
-def _wrapped(record: dict[str, Any], layout: Layout, name: str) -> str | None:
-    """The key of the list of reviews, if a file's only object just wraps one."""
-    lists = {
-        key: any(names_text(inner, layout) for inner in value[0])
-        for key, value in record.items()
-        if value and isinstance(value, list) and all(isinstance(item, dict) for item in value)
-    }
-    own = [key for key in record if isinstance(record[key], str) and names_text(key, layout)]
-    places = [*own[:1], *(key for key in lists if lists[key])] or list(lists)
-    if len(places) > 1:
-        raise DacomboError(
-            f"{name} may hold its reviews under {' or '.join(map(repr, places[:5]))}; "
-            "save them as one array of objects"
-        )
-    return next((key for key in places if key in lists), None)
+def _wrapped(record: dict[str, Any], layout: Layout, name: str) -> tuple[str, list[Any]]:
+    """Where a file's only object has its reviews, and those; none if it is itself the review."""
+    lists = dict(_lists(record, layout))
+    own = _text_keys(record, layout)[:1]
+    paths = own + [path for path, rows in lists.items() if _text_keys(rows[0], layout)]
+    if len(paths) > 1:
+        places = " or ".join(map(repr, paths[:5]))
+        raise DacomboError(f"{name} may hold its reviews under {places}; save them as one array")
+    # Without a text, the longest list has the columns to tell the user of.
+    path = paths[0] if paths else max(lists, key=lambda path: len(lists[path]), default="")
+    return ("", []) if own else (path, lists.get(path, []))
+
+
+def _lists(value: Any, layout: Layout, path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each array of objects, and each object of reviews by id, with its dotted name."""
+    if value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        yield path, value
+    elif value and isinstance(value, dict):
+        if all(isinstance(item, dict) and _text_keys(item, layout) for item in value.values()):
+            yield path, [{"key": key} | item for key, item in value.items()]
+        else:
+            for key, item in value.items():
+                yield from _lists(item, layout, f"{path}.{key}" if path else key)
+
+
+def _text_keys(record: dict[str, Any], layout: Layout) -> list[str]:
+    cells = _with_parts(record, [layout.column("text") or ""]).items()
+    return [key for key, cell in cells if isinstance(cell, str | None) and names_role(key, layout)]
+
+
+def _with_parts(record: dict[str, Any], dotted: list[str]) -> dict[str, Any]:
+    """With a key for each name, such as dates.published or replies.0.text, that reaches a value."""
+    for name in dotted:
+        value: Any = record
+        with suppress(LookupError, TypeError, ValueError):
+            for step in name.split("."):
+                value = value[int(step) if isinstance(value, list) else step]
+            record = {**record, name: record.get(name, value)}
+    return record

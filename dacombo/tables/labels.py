@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from dacombo.core.errors import DacomboError
@@ -77,9 +78,8 @@ def label_training(
     kept = [_keep(scale, scheme) for scale in scales]
     counts = Counter(filter(None, labels_of(kept)))
     if wanted != 5 and len(counts) > 2 and counts.total() >= 4 * len(counts):
-        for scale in scales:  # a label that stands once is a slip, which would become a class
-            once = [label for label, name in scale.name_of.items() if counts[name] == 1]
-            scale.refuse(once, "stands in no other row")
+        for scale in scales:
+            _refuse_slips(scale, counts)
     found = set(counts)
     if wanted == 3 and found <= {NEGATIVE, POSITIVE}:
         found |= {NEUTRAL} & {name for scale in added for name in scale.sentiments.values()}
@@ -147,6 +147,18 @@ def _scheme(scales: Sequence[_Scale], wanted: int | None) -> list[str]:
         if names and (has_words != beside_words or is_apart):
             _refuse_unlike(scale, widest)
     return sorted(set[str]().union(*own.values()))
+
+
+def _refuse_slips(scale: _Scale, counts: Counter[str]) -> None:
+    """A label that stands once, or is a letter off a far commoner one, would become a class."""
+    for label, name in scale.name_of.items():
+        if counts[name] == 1:
+            scale.refuse([label], "stands in no other row")
+        elif counts[name] and name.isalpha() and not scale.file.label_map.classes_of(label):
+            commoner = [other for other in counts if counts[other] >= 4 * counts[name]]
+            for meant in get_close_matches(name, commoner, cutoff=0.8):
+                if abs(len(meant) - len(name)) <= 1:  # unlike "unhappy" and "happy"
+                    scale.refuse([label], f"looks like a slip for {meant!r}")
 
 
 def _sentiment_classes(scales: Sequence[_Scale], wanted: int | None) -> list[str]:

@@ -26,6 +26,7 @@ class Layout:
     named: dict[str, str] = field(default_factory=dict)  # role -> column; "" for none
     files: dict[str, FileOptions] = field(default_factory=dict)  # by absolute path
     remembered: dict[str, str] = field(default_factory=dict)  # as named, but need not exist
+    groups: tuple[str, ...] = ()  # the columns that rows are grouped by
     is_pool: bool = False  # so no label, or lack of one, may turn a first row into a header
 
     def of(self, file: str) -> FileOptions:

@@ -1,12 +1,12 @@
 """Reading Parquet. Values are the same whether or not pandas is installed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
 from dacombo.core.errors import DacomboError
-from dacombo.tables.table import BATCH_CHARACTERS, Batch, Table
+from dacombo.tables.table import BATCH_CHARACTERS, Batch, Table, reading
 
 _MOST_BATCH_ROWS = 4096
 
@@ -39,25 +39,23 @@ class ArrowColumn(Sequence[Any]):
 
     @cached_property
     def _values(self) -> list[Any]:
-        with _reading(self.name):
+        with reading(self.name, "Parquet"):
             try:
-                return list(self._cast(times_as_text=False).to_pylist())
+                plain = self.array.cast(_plain_type(self.array.type, times_as_text=False))
+                return list(plain.to_pylist())
             except (ValueError, OverflowError):  # nanoseconds, or a year that Python's dates lack
-                return list(self._cast(times_as_text=True).to_pylist())
-
-    def _cast(self, times_as_text: bool) -> Any:
-        plain = _plain_type(self.array.type, times_as_text)
-        return self.array if plain == self.array.type else self.array.cast(plain)
+                plain = self.array.cast(_plain_type(self.array.type, times_as_text=True))
+                return list(plain.to_pylist())
 
 
 def read_parquet(name: str, stack: ExitStack) -> Table:
     parquet = import_pyarrow().parquet
-    with _reading(name):
+    with reading(name, "Parquet"):
         file = stack.enter_context(parquet.ParquetFile(name, pre_buffer=False, buffer_size=1 << 20))
         schema = file.schema_arrow
 
     def batches() -> Iterator[Batch]:
-        with _reading(name):
+        with reading(name, "Parquet"):
             # Sizes in the metadata are those before a dictionary is expanded, so look at rows too.
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             sizes = [group.total_byte_size // max(group.num_rows, 1) for group in groups]
@@ -66,7 +64,8 @@ def read_parquet(name: str, stack: ExitStack) -> Table:
             rows, start = min(4 * BATCH_CHARACTERS // row_bytes + 1, _MOST_BATCH_ROWS), 1
             for batch in filter(None, file.iter_batches(rows)):
                 columns: list[Sequence[Any]] = [ArrowColumn(array, name) for array in batch.columns]
-                yield Batch(range(start, start := start + len(batch)), columns)
+                yield Batch(range(start, start + len(batch)), columns)
+                start += len(batch)
 
     return Table(name, schema.names, batches(), schema=schema)
 
@@ -93,11 +92,3 @@ def _plain_type(kind: Any, times_as_text: bool) -> Any:
     if types.is_timestamp(kind):
         return pyarrow.timestamp("us", kind.tz)
     return pyarrow.duration("us") if types.is_duration(kind) else pyarrow.time64("us")
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (import_pyarrow().ArrowException, OSError, ValueError) as error:
-        raise DacomboError(f"{name} is not a readable Parquet file: {error}") from error

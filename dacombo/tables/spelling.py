@@ -21,6 +21,7 @@ _NUMBER_SCALES = (
     {"0": NEGATIVE, "2": NEUTRAL, "4": POSITIVE},
 )
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"}
+SPREADSHEET_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#N/A", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 _LIST_OF_ONE = re.compile(r"""\[ ?(['"]?)([^'",]*)\1 ?\]""")
 _NUMBER = re.compile(
     r"([-+]?\d{1,15}(?:[.,]\d+)?(?:e[-+]?\d\d?)?)\s*(?:stars?|/\s*5|out of 5(?: stars)?)?"

@@ -2,7 +2,8 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
@@ -39,6 +40,7 @@ class Table:
     delimiter: str | None = None
     byte_order_mark: bool = False
     schema: Any = None  # Parquet's column types
+    nested: Collection[str] = ()  # the columns that hold JSON objects
 
     def __post_init__(self) -> None:
         check_width(len(self.columns), self.name)
@@ -67,6 +69,17 @@ def check_unpacked(size: int, name: str, advice: str) -> None:
 
 def line_error(name: str, line: int, problem: str) -> DacomboError:
     return DacomboError(f"{name}, line {line}: {problem}")
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (DacomboError, PermissionError):
+        raise
+    except Exception as error:  # libraries raise nearly every kind on a damaged file
+        problem = f"{name} is not a readable {kind} file ({error})"
+        raise DacomboError(f"{problem}; save it again, or as .csv") from error
 
 
 def batch_of(lines: Sequence[int], rows: Iterable[Sequence[Any]]) -> Batch:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dacombo.tables.columns import names_text
+from dacombo.tables.columns import names_role
 from dacombo.tables.decoding import TextFile
 from dacombo.tables.delimited import ONE_COLUMN, data_rows, opening_rows
 from dacombo.tables.headers import Header, check_not_title, most, named_header, unnamed_header
@@ -26,7 +26,7 @@ def read_text_table(file: TextFile, suffix: str, layout: Layout) -> Table:
     is_proven, evenness = _evidence(mark, openings[mark])
 
     def rank(header: Header) -> tuple[bool, bool, int, int]:
-        has_text = any(names_text(column, layout) for column in header.columns)
+        has_text = any(names_role(column, layout) for column in header.columns)
         return has_text, len(trimmed(header.columns)) > 1, -header.start, len(header.columns)
 
     found = {mark: named_header(rows, layout, name, is_table) for mark, rows in openings.items()}

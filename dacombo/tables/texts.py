@@ -8,13 +8,14 @@ from dacombo.tables.columns import columns_named, find_column, missing_column, t
 from dacombo.tables.headers import most
 from dacombo.tables.layout import Layout
 from dacombo.tables.reviews import with_headline
-from dacombo.tables.spelling import number
+from dacombo.tables.spelling import SPREADSHEET_ERRORS, number
 from dacombo.tables.table import Batch, Table, column_texts, line_error
 
 BLANK = "blank text"
 _TOTALS = {"total", "totals", "total:", "subtotal", "grand total"}
 # Amazon fills an empty headline with the rating, which would give the label away.
 _RATING_HEADLINES = {"One Star", "Two Stars", "Three Stars", "Four Stars", "Five Stars"}
+_NO_HEADLINES = _RATING_HEADLINES | SPREADSHEET_ERRORS
 _ROWS_JUDGED = 100
 
 
@@ -29,10 +30,10 @@ class TextColumns:
 
     def __init__(self, table: Table, layout: Layout) -> None:
         names = table.columns
-        text = find_column("text", names, layout, table.name)
+        text = find_column("text", table, layout)
         if text is None:
             raise missing_column("text", names, table.name)
-        headline = find_column("headline", names, layout, table.name)
+        headline = find_column("headline", table, layout)
         self.table, self.text, self.headline = table, text, None if headline == text else headline
         self._is_named = text in columns_named(names, layout.named.get("text"))
         self.description = f"text from {names[text]!r}"
@@ -53,7 +54,7 @@ class TextColumns:
             no_review = self._not_reviews(texts)
             if self.headline is not None:
                 headlines = self._column(batch, self.headline)
-                kept = ["" if line in _RATING_HEADLINES else line for line in headlines]
+                kept = ["" if line in _NO_HEADLINES else line for line in headlines]
                 texts = list(map(with_headline, kept, texts))
             no_review |= {at: BLANK for at, text in enumerate(texts) if not text or text.isspace()}
             for at in no_review:
@@ -80,4 +81,6 @@ class TextColumns:
                 found[at] = "repeated header"
             elif len(self.table.columns) > 1 and texts[at].strip().lower() in _TOTALS:
                 found[at] = "total row"
+            elif texts[at] in SPREADSHEET_ERRORS:
+                found[at] = "spreadsheet error"
         return found

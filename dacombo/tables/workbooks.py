@@ -1,106 +1,137 @@
 """Reading xlsx."""
 
+import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing
 from itertools import islice
 from typing import Any
-from zipfile import ZipFile
+from xml.etree.ElementTree import iterparse
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from dacombo.core.errors import DacomboError, import_extra
+from dacombo.tables.columns import names_role
 from dacombo.tables.decoding import OPENING_LINES
-from dacombo.tables.headers import check_not_title, named_header, unnamed_header
+from dacombo.tables.headers import Header, check_not_title, named_header, unnamed_header
 from dacombo.tables.layout import Layout
-from dacombo.tables.table import Row, Table, as_text, batched, check_unpacked, is_blank, trimmed
+from dacombo.tables.table import (
+    Row,
+    Table,
+    as_text,
+    batched,
+    check_unpacked,
+    is_blank,
+    reading,
+    trimmed,
+)
 
 # The format spells what XML cannot hold like this: _x000D_
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")
+_TAG = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+_STRICT_NAMESPACE = re.compile(rb'"http://purl\.oclc\.org/ooxml/(\w+)/')
 
 
 def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
-    options = layout.of(name)
-    with _reading(name), ZipFile(name) as archive:
-        check_unpacked(sum(part.file_size for part in archive.infolist()), name, "save it as .csv")
-    sheets = {sheet.title: sheet for sheet in _open(name, stack, saved_values=True).worksheets}
-    if options.sheet not in (None, *sheets):
-        raise DacomboError(f"{name} has no sheet {options.sheet!r}, only {', '.join(sheets)}")
-    openings = {
-        title: opening
-        for title, sheet in sheets.items()
-        if options.sheet in (None, title) and (opening := _opening(sheet, name))
+    wanted = layout.of(name).sheet
+    sheets = {sheet.title: sheet for sheet in stack.enter_context(closing(_open(name))).worksheets}
+    if wanted not in (None, *sheets):
+        raise DacomboError(f"{name} has no sheet {wanted!r}, only {', '.join(sheets)}")
+    openings = {title: _opening(sheets[title], name) for title in ([wanted] if wanted else sheets)}
+    named = {
+        title: named_header(rows, layout, name, True) for title, rows in openings.items() if rows
     }
-    named = {title: named_header(rows, layout, name, True) for title, rows in openings.items()}
-    titles = [title for title in openings if named[title]] or list(openings)
+    titles = [title for title in named if named[title]] or list(named)
     if not titles:
         raise DacomboError(f"{name} is empty")
     if len(titles) > 1:
-        raise DacomboError(
-            f"{name} may have reviews on several sheets ({', '.join(titles)}); "
-            "name one with --sheet"
-        )
+        problem = f"may have reviews on several sheets ({', '.join(titles)})"
+        raise DacomboError(f"{name} {problem}; name one with --sheet")
     (title,) = titles
     header = named[title] or unnamed_header(openings[title], layout, name)
     check_not_title(header, openings[title], layout, name)
-    width = len(header.columns)
-
-    def rows() -> Iterator[Row]:
-        for number, cells in islice(_values(sheets[title], name, stack), header.end, None):
-            if not is_blank(cells[width:]):
-                raise DacomboError(f"{name}, row {number}: a value stands right of the header")
-            if width == 1 or not is_blank(cells):
-                yield number, cells[:width] + [None] * (width - len(cells))
-
-    table = header.table(name, batched(rows()))
-    table.remarks += [f"only the sheet {title!r} was read"] * (len(openings) > 1)
+    table = header.table(name, batched(_data_rows(sheets[title], header, layout, name)))
+    if len(named) > 1:
+        table.remarks.append(f"only the sheet {title!r} was read")
     return table
 
 
-def _open(name: str, stack: ExitStack, saved_values: bool) -> Any:
+def _open(name: str) -> Any:
     openpyxl = import_extra("openpyxl", "xlsx")
-    with _reading(name), warnings.catch_warnings(action="ignore"):  # of styles, which we ignore
-        workbook = openpyxl.load_workbook(name, read_only=True, data_only=saved_values)
-    stack.callback(workbook.close)
-    return workbook
+    with reading(name, "xlsx"), ZipFile(name) as archive, warnings.catch_warnings(action="ignore"):
+        check_unpacked(sum(part.file_size for part in archive.infolist()), name, "save it as .csv")
+        is_strict = "_rels/.rels" in archive.namelist() and _STRICT_NAMESPACE.search(
+            archive.read("_rels/.rels")
+        )
+        return openpyxl.load_workbook(
+            _transitional(archive) if is_strict else name, read_only=True, data_only=True
+        )
+
+
+def _transitional(strict: ZipFile) -> io.BytesIO:
+    """A copy of a Strict OOXML workbook under the only namespaces that openpyxl knows."""
+    copy, usual = io.BytesIO(), rb'"http://schemas.openxmlformats.org/\1/2006/'
+    with ZipFile(copy, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for part in strict.namelist():
+            archive.writestr(part, _STRICT_NAMESPACE.sub(usual, strict.read(part)))
+    return copy
 
 
 def _opening(sheet: Any, name: str) -> list[Row]:
     """The first rows as text, all of one width. Nothing if they are blank."""
-    with _reading(name):
-        rows = [
-            trimmed([as_text(_value(cell)) for cell in row])
-            for row in islice(_cells(sheet, name), OPENING_LINES)
-        ]
-    width = max(map(len, rows), default=0)
-    return [(at, row + [""] * (width - len(row))) for at, row in enumerate(rows, 1) if width]
+    first = islice(_rows(sheet, name), OPENING_LINES)
+    rows = [(number, trimmed(list(map(as_text, cells)))) for number, cells in first]
+    width = max((len(cells) for _, cells in rows), default=0)
+    return [(number, cells + [""] * (width - len(cells))) for number, cells in rows if width]
 
 
-def _values(sheet: Any, name: str, stack: ExitStack) -> Iterator[Row]:
-    """A formula with no saved value looks like an empty cell. A second reader tells them apart."""
-
-    def typed_rows() -> Iterator[tuple[int, Any]]:
-        yield from enumerate(_cells(_open(name, stack, saved_values=False)[sheet.title], name), 1)
-
-    typed = typed_rows()
-    for number, row in enumerate(_cells(sheet, name), 1):
-        stored = [cell for cell in row if cell.value is None and hasattr(cell, "column")]
-        # A formula's empty result is a string.
-        if empty := {cell.column for cell in stored if cell.data_type == "n"}:
-            for cell in next(cells for at, cells in typed if at == number):
-                if cell.data_type == "f" and cell.column in empty:
-                    raise DacomboError(
-                        f"{name}, cell {cell.coordinate}: a formula has no saved value; "
-                        "open the workbook in a spreadsheet and save it"
-                    )
-        with _reading(name):
-            values = [_value(cell) for cell in row]
-        yield number, values
+def _data_rows(sheet: Any, header: Header, layout: Layout, name: str) -> Iterator[Row]:
+    """A merged cell's value stands in each of its rows, but a review counts only once."""
+    width, merges = len(header.columns), _merges(sheet, name)
+    shared = {at for at, column in enumerate(header.columns) if not names_role(column, layout)}
+    carried: dict[int, tuple[int, Any]] = {}  # by column: a merged cell's last row, and its value
+    for number, cells in islice(_rows(sheet, name), header.end, None):
+        if not is_blank(cells[width:]):
+            raise DacomboError(f"{name}, row {number}: a value stands right of the header")
+        if width > 1 and is_blank(cells):
+            continue
+        cells = cells[:width] + [None] * (width - len(cells))
+        carried |= {at: (last, cells[at]) for at, last in merges.get(number, []) if at in shared}
+        for at, (last, value) in carried.items():
+            if number <= last:
+                cells[at] = value
+        yield number, cells
 
 
-def _cells(sheet: Any, name: str) -> Iterator[Any]:
+def _merges(sheet: Any, name: str) -> dict[int, list[tuple[int, int]]]:
+    """By first row, each merged cell's column and last row. Also refuses an unsaved formula.
+
+    openpyxl's stream of values shows neither, so this reads the sheet's XML.
+    """
+    merges, bounds = defaultdict(list), import_extra("openpyxl", "xlsx").utils.range_boundaries
+    with reading(name, "xlsx"), sheet._get_source() as source:
+        for _, element in iterparse(source):
+            if element.tag == _TAG + "mergeCell":
+                column, first, _, last = bounds(element.get("ref"))
+                merges[first].append((column - 1, last))
+            elif element.tag == _TAG + "row":
+                element.clear()
+            elif (
+                element.find(_TAG + "f") is not None
+                and element.get("t", "n") == "n"
+                and not element.findtext(_TAG + "v")
+            ):
+                problem = "a formula has no saved value; open the file in a spreadsheet and save it"
+                raise DacomboError(f"{name}, cell {element.get('r')}: {problem}")
+    return merges
+
+
+def _rows(sheet: Any, name: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record too small a size
-    with _reading(name):
-        yield from sheet.iter_rows()
+    with reading(name, "xlsx"):
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            yield number, list(map(_value, row))
 
 
 def _value(cell: Any) -> Any:
@@ -109,16 +140,3 @@ def _value(cell: Any) -> Any:
     if isinstance(cell.value, str):
         return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell.value)
     return cell.value
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (DacomboError, PermissionError):
-        raise
-    except Exception as error:  # openpyxl raises nearly every kind on a damaged part
-        raise DacomboError(
-            f"{name} is not a readable xlsx workbook ({error}); "
-            "open it in a spreadsheet and save it again, or as .csv"
-        ) from error

@@ -41,10 +41,16 @@ class Writer:
             elif suffix == ".xlsx":
                 write_workbook(draft, self.columns, batches)
             else:
-                opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-                with opener(draft, "wb") as file:
-                    for lines in self._text(suffix, batches):
-                        file.write(b"".join(map(_encoded, lines)))
+                with draft.open("wb") as plain:
+                    # The archive notes a name to unpack to, which must not be the draft's.
+                    is_packed = path.suffix.lower() == ".gz"
+                    with (
+                        gzip.GzipFile(path.stem, "wb", fileobj=plain)
+                        if is_packed
+                        else plain as file
+                    ):
+                        for lines in self._text(suffix, batches):
+                            file.write(b"".join(map(_encoded, lines)))
 
     def delimited(self, delimiter: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
         """Lines with their ends. The header waits for the first rows, which may yet be refused."""
@@ -82,15 +88,8 @@ class Writer:
                 texts[at] = "'" + texts[at]
                 self.guarded += 1
         # Other separators are quoted too, as a spreadsheet may split at its locale's.
-        special = re.compile(f"[,\n\r\t;{delimiter}]").search
-        return [
-            '"' + text.replace('"', '""') + '"'
-            if '"' in text
-            else f'"{text}"'
-            if "," in text or special(text)
-            else text
-            for text in texts
-        ]
+        special = re.compile(f'[",\n\r\t;{delimiter}]').search
+        return ['"' + text.replace('"', '""') + '"' if special(text) else text for text in texts]
 
     def _json(self, batches: Iterable[Batch]) -> Iterator[str]:
         keys = [as_json(name) + ": " for name in unused_names(self.columns, [])]
