@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from dacombo.inference import checkpoint
 from dacombo.pretrained import int8
 from dacombo.pretrained.cache import VectorCache
 from dacombo.pretrained.encoder import SentenceEncoder, fastest_precision
+from dacombo.pretrained.locate import locate
 from dacombo.views import encoder as view
 
 COMMIT = "c0ffee" * 6 + "0123"
@@ -277,11 +279,65 @@ def test_a_truncated_model_gives_the_librarys_vectors(encoder):
     assert vectors(fit("short")).shape == (5, 8)
 
 
-@pytest.mark.parametrize(("least", "answer"), [(100_000, "no"), (100, "yes")])
-def test_a_large_vocabulary_counts_as_multilingual(encoder, monkeypatch, least, answer):
-    monkeypatch.setattr(view, "_MULTILINGUAL_TOKENS", least)
-    fit(encoder).save("saved")
+@pytest.mark.parametrize(("letters", "answer"), [("abcdefghij", "no"), ("абвгдежзик", "yes")])
+def test_only_a_large_vocabulary_of_other_scripts_is_multilingual(encoder, letters, answer):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(str(encoder), device="cpu")
+    vocabulary = model.tokenizer.get_vocab()
+    for word in map("".join, product(letters, repeat=5)):
+        vocabulary.setdefault(word, len(vocabulary))
+    model[0].auto_model.resize_token_embeddings(len(vocabulary), mean_resizing=False)
+    model.save("large", create_model_card=False)
+    type(model.tokenizer)(vocabulary).save_pretrained("large")
+    fit("large", starter=False).save("saved")
     assert notes_of("saved")["multilingual"] == answer
+
+
+def test_a_tokeniser_written_in_python_gives_the_librarys_vectors(encoder):
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertJapaneseTokenizer
+
+    vocabulary = SentenceTransformer(str(encoder), device="cpu").tokenizer.get_vocab()
+    Path("vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), "utf-8")
+    folder = Path(shutil.copytree(encoder, "slow", ignore=shutil.ignore_patterns("tokenizer*")))
+    BertJapaneseTokenizer("vocab.txt", do_lower_case=True).save_pretrained(folder)
+    theirs = SentenceTransformer("slow", device="cpu")
+    ours = SentenceEncoder(folder, CPU, 256, "float32").encode(TEXTS)
+    expected = theirs.encode(TEXTS, prompt_name="query", normalize_embeddings=True)
+    np.testing.assert_allclose([ours[text] for text in TEXTS], expected, atol=1e-5)
+    short = SentenceEncoder(folder, CPU, 32).shorten("boring " + "the book " * 500 + "great")
+    assert short.startswith("boring") and short.endswith("great")
+    assert 15 < len(theirs.tokenizer.tokenize(short)) < 32
+    assert vectors(fit("slow", starter=False)).shape == (5, 32)
+
+
+def test_offline_a_cache_may_lack_files_that_the_model_does_not_need(on_hub, monkeypatch):
+    from huggingface_hub.errors import IncompleteSnapshotError
+
+    def incomplete(*names, **options):
+        raise IncompleteSnapshotError("results.txt is missing", snapshot_path=str(on_hub))
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", incomplete)
+    assert locate("acme/tiny") == (on_hub, COMMIT)
+    (on_hub / "model.safetensors").unlink()
+    with pytest.raises(dacombo.DacomboError, match="neither a folder nor"):
+        locate("acme/tiny")
+
+
+def test_a_folders_hash_has_one_order_and_earlier_ones_from_windows_hold():
+    def hashed(names):
+        digest = hashlib.sha256()
+        for name in names:
+            digest.update(name.encode() + hashlib.sha256(b"{}").digest())
+        return f"sha256:{digest.hexdigest()}"
+
+    Path("model/a").mkdir(parents=True)
+    for name in ("B.json", "a/c.json", "a.json"):
+        Path("model", name).write_text("{}")
+    assert locate("model")[1] == hashed(["B.json", "a/c.json", "a.json"])
+    on_windows = hashed(["a/c.json", "a.json", "B.json"])
+    assert locate("model", on_windows, on_windows)[1] == on_windows
 
 
 def test_fetching_and_loading_print_nothing_and_leave_others_bars_on(encoder):

@@ -15,8 +15,8 @@ from dacombo.core.files import read_json
 from dacombo.pretrained import int8
 from dacombo.pretrained.cache import Vectors
 from dacombo.pretrained.locate import files_in
+from dacombo.pretrained.tokenizer import own_tokenizer
 
-_OPENING_SHARE = 3 / 8  # of a long review's token budget; the rest goes to its ending
 _BATCH_TOKENS = {"cpu": 384, "cuda": 32768}  # a core's cache holds little more
 _SPECIAL_TOKENS = 4
 # A lower precision must keep each of these texts this close to its float32 vector.
@@ -42,13 +42,9 @@ class SentenceEncoder:
         self.precision = fastest_precision(device) if precision == "auto" else precision
         self.model = _load(folder, device)
         self.prompt = own_prompt(folder, str(folder)) if prompt is None else prompt
-        # A private copy, as transformers switches truncation on and off in the model's own.
-        backend = getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer)
-        self.tokenizer = type(backend).from_str(backend.to_str())
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
+        self.tokenizer = own_tokenizer(self.model.tokenizer)
         limit = min(max_tokens, self.model.max_seq_length or max_tokens)
-        self.budget = limit - len(self.tokenizer.encode(self.prompt)) - _SPECIAL_TOKENS
+        self.budget = limit - self.tokenizer.length(self.prompt) - _SPECIAL_TOKENS
         self.width: int = self.model.get_embedding_dimension()
         self._tokenising = threading.Lock()
         if precision != "auto" or self.precision == "float32":
@@ -91,11 +87,7 @@ class SentenceEncoder:
 
     def shorten(self, text: str) -> str:
         """Cut the middle out of a long review: its verdict is usually at one of the ends."""
-        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
-        if len(offsets) <= self.budget:
-            return text
-        opening = int(self.budget * _OPENING_SHARE)
-        return f"{text[: offsets[opening][0]]} {text[offsets[opening - self.budget][0] :]}"
+        return self.tokenizer.shorten(text, self.budget)
 
     def _lower_precision(self) -> None:
         if self.precision == "int8":
@@ -117,7 +109,7 @@ class SentenceEncoder:
         # and int8 rounding would magnify that.
         step = 1 if self.device.type == "cpu" else 32
         lengths = {
-            text: -(-len(self.tokenizer.encode(self.prompt + short)) // step) * step
+            text: -(-self.tokenizer.length(self.prompt + short) // step) * step
             for text, short in shortened.items()
         }
         longest_first = sorted(lengths, key=lengths.__getitem__, reverse=True)

@@ -30,7 +30,9 @@ def locate(name: str, revision: str | None = None, files: str | None = None) -> 
     found = hash_files(folder) if is_local or (revision and not commit) else folder.name
     if revision is None:
         return folder, found
-    if found in (revision, files) or (files is None and _matches_format_1(folder, revision)):
+    if found in (revision, files) or _matches_windows_order(folder, {revision, files}):
+        return folder, revision
+    if files is None and _matches_format_1(folder, revision):
         return folder, revision
     way_on = f"get it with `hf download NAME --revision {commit} --local-dir FOLDER`"
     raise DacomboError(
@@ -54,13 +56,21 @@ def hash_files(folder: Path) -> str:
     return _hash(folder, files_in(folder, *_MODEL_FILES))
 
 
-def _hash(folder: Path, files: Iterable[Path]) -> str:
+def _hash(folder: Path, files: Iterable[Path], ignore_case: bool = False) -> str:
     digest = hashlib.sha256()
-    for path in sorted(files):
+    # Paths themselves sort differently on Windows.
+    for path in sorted(
+        files, key=lambda path: (Path(str(path).lower()) if ignore_case else path).parts
+    ):
         with (folder / path).open("rb") as file:
             digest.update(path.as_posix().encode())
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return _HASH + digest.hexdigest()
+
+
+def _matches_windows_order(folder: Path, hashes: set[str | None]) -> bool:
+    """Up to release 0.2, Windows hashed the files in an order that ignores case."""
+    return _hash(folder, files_in(folder, *_MODEL_FILES), ignore_case=True) in hashes
 
 
 def _matches_format_1(folder: Path, revision: str) -> bool:
@@ -95,6 +105,10 @@ def _snapshot(name: str, revision: str | None) -> Path:
             )
         )
     except Exception as error:  # the hub's client lets its HTTP library's errors through
+        # Offline, it refuses a cache that lacks any of the repository's files, needed or not.
+        cached = getattr(error, "snapshot_path", None)
+        if cached and files_in(Path(cached), "*.safetensors") and files_in(Path(cached), "tok*"):
+            return Path(cached)
         raise DacomboError(
             f"the encoder {name!r} is neither a folder nor a model that can be fetched "
             f"({type(error).__name__}{', DACOMBO_OFFLINE is set' if is_offline() else ''}); "

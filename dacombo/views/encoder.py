@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 _TEXTS_PER_SAVE = {"cpu": 256, "cuda": 8192}  # the most that an interruption loses
 _REVIEW_CHARACTERS = 800  # shorter texts count for less, so that more of them share a length
-_MULTILINGUAL_TOKENS = 100_000  # English encoders know 30,000 to 50,000; multilingual BERT 105,000
+# Multilingual BERT has 119,547 tokens, 27,825 of them in other scripts than Latin. English DeBERTa
+# has as many tokens, so a twentieth of this number must be in other scripts.
+_MULTILINGUAL_TOKENS = 100_000
 
 
 @lru_cache(maxsize=2)
@@ -62,7 +64,9 @@ class Pretrained(View):
 
     @classmethod
     def is_multilingual(cls, settings: Settings) -> bool:
-        return bool(cls(settings)._encoder.tokenizer.get_vocab_size() >= _MULTILINGUAL_TOKENS)
+        tokenizer = cls(settings)._encoder.tokenizer
+        is_large = tokenizer.size >= _MULTILINGUAL_TOKENS
+        return is_large and tokenizer.non_latin_tokens >= _MULTILINGUAL_TOKENS // 20
 
     @classmethod
     def fit(cls, documents: Documents, settings: Settings) -> tuple[Self, Singles]:
