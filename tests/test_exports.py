@@ -164,6 +164,13 @@ def test_a_merged_review_counts_once_and_a_merge_ends():
     ]
 
 
+def test_a_merged_headline_is_no_second_review():
+    save_sheet(
+        [["summary", "text", "tag"], ["Wow", "good", "x"], [None, None, "y"]], "A2:A3", "B2:B3"
+    )
+    assert read_reviews("a.xlsx", layout("a.xlsx"), "optional").texts == ["Wow\ngood"]
+
+
 def test_a_spreadsheets_errors_in_a_csv_are_no_reviews_or_headlines():
     reviews = read("a.csv", "summary,text\n,#NAME?\n#REF!,good\n,#VALUE!\n,#fail!\n")
     assert (reviews.texts, reviews.left_out) == (["good", "#fail!"], {"spreadsheet error": [2, 4]})
@@ -194,6 +201,12 @@ def test_a_damaged_bytes_line_is_exact(count, end, suffix):
     line = '{"text": "très bon"}' if suffix == "jsonl" else "très bon"
     with pytest.raises(DacomboError, match=f"line {count + 1}: not utf-8"):
         read(f"a.{suffix}", ((line + end) * count).encode() + (line + end).encode("cp1252"))
+
+
+@pytest.mark.parametrize(("flag", "advice"), [("utf-16", "utf-16-le"), ("hex", "try utf-8")])
+def test_an_encoding_that_cannot_work_gets_advice(flag, advice):
+    with pytest.raises(DacomboError, match=advice):
+        read("a.csv", "text\nok".encode("utf-16-le"), "--encoding", flag)
 
 
 def test_wildcards_need_no_shell(cli, run_folder):

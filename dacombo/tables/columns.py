@@ -23,14 +23,15 @@ _USUAL_NAMES = {
     "headline": ("headline reviewheadline reviewtitle reviewstitle reviewsummary summary",),
     "label": ("label labels sentiment polarity ラベル", _STAR_NAMES, "class target y"),
 }
+_ALL_NAMES = {role: set(" ".join(groups).split()) for role, groups in _USUAL_NAMES.items()}
 # As often the product's name as the review's headline, so only the user can say.
 _TITLE_NAMES = ["title", "titre", "titel", "タイトル"]
 
 
-def names_role(cell: str, layout: Layout, role: str = "text") -> bool:
-    """Whether a cell is the name that the user gave for this role's column, or a usual one."""
-    is_usual = len(cell) < 200 and _plain(cell) in " ".join(_USUAL_NAMES[role]).split()
-    return is_usual or bool(columns_named([cell], layout.column(role)))
+def names_role(cell: str, layout: Layout, *roles: str) -> bool:
+    """Whether a cell is a usual name for such a column, or the name that the user gave."""
+    is_usual = len(cell) < 200 and any(_plain(cell) in _ALL_NAMES[role] for role in roles)
+    return is_usual or any(columns_named([cell], layout.column(role)) for role in roles)
 
 
 def names_stars(column: str | None) -> bool:

@@ -12,11 +12,12 @@ from dacombo.tables.table import as_text
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y")
-_CLOCK = (
-    r"(T|\bat )?(?<!\d)\d\d?([:h時]\d\d(:\d\d([.,]\d+)?)?|(?=\s?[ap]\.?m\b))(\s?[ap]\.?m\b\.?)?"
-)
-_TIME = re.compile(_CLOCK + r"(\s?(Z|UTC|(?-i:[A-Z]{2,3}T))\b)?(\s?[-+]\d\d?(:?\d\d)?\b)?", re.I)
+_NOON = r"\s?[ap]\.?m\b\.?"
+_CLOCK = rf"\d\d?([:h時]\d\d(:\d\d([.,]\d+)?)?({_NOON})?|{_NOON})"  # 14:30:00.5, 14h30, 2 p.m.
+_ZONE = r"(\s?(Z|UTC|(?-i:[A-Z]{2,3}T))\b)?(\s?[-+]\d\d?(:?\d\d)?\b)?"  # EST, GMT+5:30, -0800
+_TIME = re.compile(rf"(T|\bat )?(?<!\d){_CLOCK}{_ZONE}", re.IGNORECASE)
 _UNIX_TIME = re.compile(r"(1\d{9}|[6-9]\d{8})(\d{3}){0,3}(\.\d*)?")  # from 1989 to 2033
+_SERIAL = re.compile(r"([34]\d{4})([.,]\d*)?")  # a spreadsheet's count of days, 1982 to 2036
 _COMPACT = re.compile(r"^((?:19|20)\d\d)(\d\d)(\d\d)([T _]?\d{4}(\d\d)?Z?)?(\.0)?$")
 _MONTHS = (  # how their names begin in English, Indonesian and western European languages
     "jan|ene|gen f[eé][bv] m[aä]r|maa|mrt a[pvb]r ma[yig]|mei jun|juin|giu jul|juil|lug "
@@ -42,6 +43,8 @@ def day_as_written(value: Any, date_format: str | None) -> str:
         raise DacomboError(f"the date {text!r:.60} does not match --date-format {date_format!r}")
     if stamp := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(stamp[1]), UTC).date().isoformat()
+    if serial := _SERIAL.fullmatch(text):
+        return (date(1899, 12, 30) + timedelta(int(serial[1]))).isoformat()
     day = _COMPACT.sub(r"\1-\2-\3", day)
     if len(day) > 100 or not _readings(day):
         raise DacomboError(f"{text!r:.60} is no date; {_ADVICE}")

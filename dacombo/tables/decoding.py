@@ -6,16 +6,17 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from dacombo.core.errors import DacomboError
-from dacombo.tables.table import BATCH_CHARACTERS, MAX_ROW_CHARACTERS, check_unpacked, reading
+from dacombo.tables.table import BATCH_CHARACTERS, MAX_ROW_CHARACTERS
 
 STANDARD_INPUT = "-"
 OPENING_LINES = 100
+_MAX_UNPACKED_BYTES = 2_000_000_000
 
 
 class TextFile:
@@ -23,9 +24,8 @@ class TextFile:
 
     def __init__(self, name: str, encoding: str, stack: ExitStack) -> None:
         opener: Any = gzip.open if name.lower().endswith(".gz") else open
-        raw: Any = (
-            sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(opener(name, "rb"))
-        )
+        is_piped = name == STANDARD_INPUT
+        raw: Any = sys.stdin.buffer if is_piped else stack.enter_context(opener(name, "rb"))
         with reading(name, "text or gzip"):
             declared = json.detect_encoding(raw.peek(4)[:4])
         self.byte_order_mark = declared in ("utf-8-sig", "utf-16", "utf-32")
@@ -56,8 +56,9 @@ class TextFile:
                 while line := file.readline(MAX_ROW_CHARACTERS):
                     lines_read += 1
                     yield line
-            except UnicodeDecodeError as error:  # it holds the block that was being decoded
-                before = error.object[: error.start].decode(self.encoding, "ignore")
+            except UnicodeError as error:  # it may hold the block that was being decoded
+                block = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                before = block.decode(self.encoding, "ignore")
                 raise self._undecodable(lines_read + len(re.split("\r\n?|\n", before))) from error
 
     def _undecodable(self, line: int) -> DacomboError:
@@ -66,6 +67,22 @@ class TextFile:
             f"{self.name}, line {line}: not {self.encoding} text; correct that line, or name the "
             f"encoding ({', '.join(others)}), as in --encoding {Path(self.name).name}={others[0]}"
         )
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (DacomboError, PermissionError):
+        raise
+    except Exception as error:  # libraries raise nearly every kind on a damaged file
+        problem = f"{name} is not a readable {kind} file ({error})"
+        raise DacomboError(f"{problem}; save it again, or as .csv") from error
+
+
+def check_unpacked(size: int, name: str, advice: str) -> None:
+    if size > _MAX_UNPACKED_BYTES:
+        raise DacomboError(f"{name} unpacks to more than {_MAX_UNPACKED_BYTES:,} bytes; {advice}")
 
 
 def check_unpacked_size(name: str) -> None:

@@ -70,7 +70,7 @@ def unnamed_header(rows: Sequence[Row], layout: Layout, name: str) -> Header:
             raise missing_column("text", first, name, problem)
     if columns and _opens_with_data(rows, columns.index("label"), layout):
         return Header(columns)
-    if number(first[0]) is not None and any(names_role(cell, layout) for cell in first):
+    if number(first[0]) is not None and any(names_role(cell, layout, "text") for cell in first):
         raise line_error(name, line, f"header or review? Give --header {line} or none")
     return _header_of(filled)
 
@@ -102,7 +102,9 @@ def _header_of(rows: Sequence[Row]) -> Header:
 
 def _rows_of_names(rows: Sequence[Row], layout: Layout) -> Iterator[tuple[int, Row]]:
     """Rows that name a text column, where no cell is a number or stands again in its column."""
-    is_named = {line: any(names_role(cell, layout) for cell in cells) for line, cells in rows}
+    is_named = {
+        line: any(names_role(cell, layout, "text") for cell in cells) for line, cells in rows
+    }
     data = [cells for line, cells in rows if not is_named[line]]  # a header may be repeated
     for at, (line, cells) in enumerate(rows[:_LOWEST_HEADER]):
         if is_named[line] and all(number(cell) is None for cell in cells):

@@ -31,11 +31,11 @@ Record = tuple[int, dict[str, Any]]  # with its line, or its place in an array
 def read_json(file: TextFile, layout: Layout) -> Table:
     name, records = file.name, _objects(file)
     first = list(islice(records, 2))
-    path, inner = _wrapped(first[0][1], layout, name) if len(first) == 1 else ("", [])
+    place, inner = _wrapped(first[0][1], layout, name) if len(first) == 1 else ("", [])
     # Any record may bring a new key, so a first pass finds the columns. A pipe stays in memory.
     found: Iterable[Record] = enumerate(inner, 1) if inner else chain(first, records)
     held = list(found) if inner or not Path(name).is_file() else []
-    dotted = [name for name in [*map(layout.column, ROLES), *layout.groups] if name and "." in name]
+    dotted = [path for path in [*map(layout.column, ROLES), *layout.groups] if path and "." in path]
     keys, nested = dict[str, None](), set[str]()
     for _, record in held or found:
         keys |= dict.fromkeys(_with_parts(record, dotted))
@@ -47,7 +47,7 @@ def read_json(file: TextFile, layout: Layout) -> Table:
             for number, record in held or _objects(TextFile(name, file.encoding, stack)):
                 yield number, list(map(_with_parts(record, dotted).get, keys))
 
-    remarks = [f"only the list {path!r} was read"] if path else []
+    remarks = [f"only the list {place!r} was read"] if place else []
     return Table(name, list(keys), batched(rows() if keys else []), remarks=remarks, nested=nested)
 
 
@@ -107,7 +107,8 @@ def _lists(value: Any, layout: Layout, path: str = "") -> Iterator[tuple[str, li
 
 def _text_keys(record: dict[str, Any], layout: Layout) -> list[str]:
     cells = _with_parts(record, [layout.column("text") or ""]).items()
-    return [key for key, cell in cells if isinstance(cell, str | None) and names_role(key, layout)]
+    plain = [key for key, cell in cells if isinstance(cell, str | None)]
+    return [key for key in plain if names_role(key, layout, "text")]
 
 
 def _with_parts(record: dict[str, Any], dotted: list[str]) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from dacombo.core.errors import DacomboError
-from dacombo.tables.table import BATCH_CHARACTERS, Batch, Table, reading
+from dacombo.tables.decoding import reading
+from dacombo.tables.table import BATCH_CHARACTERS, Batch, Table
 
 _MOST_BATCH_ROWS = 4096
 

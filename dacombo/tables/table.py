@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
@@ -12,7 +11,6 @@ from dacombo.core.errors import DacomboError
 
 MAX_COLUMNS = 16_384  # Excel's
 MAX_ROW_CHARACTERS = 10_000_000
-_MAX_UNPACKED_BYTES = 2_000_000_000
 BATCH_CHARACTERS = 3_200_000
 _CELL_OVERHEAD = 8  # what even an empty cell weighs, in characters
 Row = tuple[int, list[Any]]  # the line it starts on, and its values as typed
@@ -62,24 +60,8 @@ def check_width(width: int, name: str) -> None:
         raise DacomboError(f"{name} passes the limit of {MAX_COLUMNS:,} columns")
 
 
-def check_unpacked(size: int, name: str, advice: str) -> None:
-    if size > _MAX_UNPACKED_BYTES:
-        raise DacomboError(f"{name} unpacks to more than {_MAX_UNPACKED_BYTES:,} bytes; {advice}")
-
-
 def line_error(name: str, line: int, problem: str) -> DacomboError:
     return DacomboError(f"{name}, line {line}: {problem}")
-
-
-@contextmanager
-def reading(name: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (DacomboError, PermissionError):
-        raise
-    except Exception as error:  # libraries raise nearly every kind on a damaged file
-        problem = f"{name} is not a readable {kind} file ({error})"
-        raise DacomboError(f"{problem}; save it again, or as .csv") from error
 
 
 def batch_of(lines: Sequence[int], rows: Iterable[Sequence[Any]]) -> Batch:

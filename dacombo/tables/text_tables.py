@@ -26,7 +26,7 @@ def read_text_table(file: TextFile, suffix: str, layout: Layout) -> Table:
     is_proven, evenness = _evidence(mark, openings[mark])
 
     def rank(header: Header) -> tuple[bool, bool, int, int]:
-        has_text = any(names_role(column, layout) for column in header.columns)
+        has_text = any(names_role(column, layout, "text") for column in header.columns)
         return has_text, len(trimmed(header.columns)) > 1, -header.start, len(header.columns)
 
     found = {mark: named_header(rows, layout, name, is_table) for mark, rows in openings.items()}

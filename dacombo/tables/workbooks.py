@@ -13,19 +13,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from dacombo.core.errors import DacomboError, import_extra
 from dacombo.tables.columns import names_role
-from dacombo.tables.decoding import OPENING_LINES
+from dacombo.tables.decoding import OPENING_LINES, check_unpacked, reading
 from dacombo.tables.headers import Header, check_not_title, named_header, unnamed_header
 from dacombo.tables.layout import Layout
-from dacombo.tables.table import (
-    Row,
-    Table,
-    as_text,
-    batched,
-    check_unpacked,
-    is_blank,
-    reading,
-    trimmed,
-)
+from dacombo.tables.table import Row, Table, as_text, batched, is_blank, trimmed
 
 # The format spells what XML cannot hold like this: _x000D_
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")
@@ -39,9 +30,8 @@ def read_workbook(name: str, layout: Layout, stack: ExitStack) -> Table:
     if wanted not in (None, *sheets):
         raise DacomboError(f"{name} has no sheet {wanted!r}, only {', '.join(sheets)}")
     openings = {title: _opening(sheets[title], name) for title in ([wanted] if wanted else sheets)}
-    named = {
-        title: named_header(rows, layout, name, True) for title, rows in openings.items() if rows
-    }
+    filled = {title: rows for title, rows in openings.items() if rows}
+    named = {title: named_header(rows, layout, name, True) for title, rows in filled.items()}
     titles = [title for title in named if named[title]] or list(named)
     if not titles:
         raise DacomboError(f"{name} is empty")
@@ -61,12 +51,9 @@ def _open(name: str) -> Any:
     openpyxl = import_extra("openpyxl", "xlsx")
     with reading(name, "xlsx"), ZipFile(name) as archive, warnings.catch_warnings(action="ignore"):
         check_unpacked(sum(part.file_size for part in archive.infolist()), name, "save it as .csv")
-        is_strict = "_rels/.rels" in archive.namelist() and _STRICT_NAMESPACE.search(
-            archive.read("_rels/.rels")
-        )
-        return openpyxl.load_workbook(
-            _transitional(archive) if is_strict else name, read_only=True, data_only=True
-        )
+        is_strict = _STRICT_NAMESPACE.search(archive.read("_rels/.rels"))
+        file = _transitional(archive) if is_strict else name
+        return openpyxl.load_workbook(file, read_only=True, data_only=True)
 
 
 def _transitional(strict: ZipFile) -> io.BytesIO:
@@ -89,7 +76,8 @@ def _opening(sheet: Any, name: str) -> list[Row]:
 def _data_rows(sheet: Any, header: Header, layout: Layout, name: str) -> Iterator[Row]:
     """A merged cell's value stands in each of its rows, but a review counts only once."""
     width, merges = len(header.columns), _merges(sheet, name)
-    shared = {at for at, column in enumerate(header.columns) if not names_role(column, layout)}
+    is_review = [names_role(column, layout, "text", "headline") for column in header.columns]
+    shared = {at for at in range(width) if not is_review[at]}
     carried: dict[int, tuple[int, Any]] = {}  # by column: a merged cell's last row, and its value
     for number, cells in islice(_rows(sheet, name), header.end, None):
         if not is_blank(cells[width:]):
@@ -117,14 +105,15 @@ def _merges(sheet: Any, name: str) -> dict[int, list[tuple[int, int]]]:
                 merges[first].append((column - 1, last))
             elif element.tag == _TAG + "row":
                 element.clear()
-            elif (
-                element.find(_TAG + "f") is not None
-                and element.get("t", "n") == "n"
-                and not element.findtext(_TAG + "v")
-            ):
+            elif element.find(_TAG + "f") is not None and _is_unsaved(element):
                 problem = "a formula has no saved value; open the file in a spreadsheet and save it"
                 raise DacomboError(f"{name}, cell {element.get('r')}: {problem}")
     return merges
+
+
+def _is_unsaved(formula_cell: Any) -> bool:
+    """A result that is empty has the type of a string, not a number's."""
+    return formula_cell.get("t", "n") == "n" and not formula_cell.findtext(_TAG + "v")
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:

@@ -41,16 +41,7 @@ class Writer:
             elif suffix == ".xlsx":
                 write_workbook(draft, self.columns, batches)
             else:
-                with draft.open("wb") as plain:
-                    # The archive notes a name to unpack to, which must not be the draft's.
-                    is_packed = path.suffix.lower() == ".gz"
-                    with (
-                        gzip.GzipFile(path.stem, "wb", fileobj=plain)
-                        if is_packed
-                        else plain as file
-                    ):
-                        for lines in self._text(suffix, batches):
-                            file.write(b"".join(map(_encoded, lines)))
+                self._write_text(draft, path, batches)
 
     def delimited(self, delimiter: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
         """Lines with their ends. The header waits for the first rows, which may yet be refused."""
@@ -67,6 +58,14 @@ class Writer:
             f"{self.guarded:,} cells that a spreadsheet would take for formulas begin "
             "with an added apostrophe; --verbatim leaves it out"
         ] * bool(self.guarded)
+
+    def _write_text(self, draft: Path, path: Path, batches: Iterable[Batch]) -> None:
+        with draft.open("wb") as plain:
+            # An archive notes a name to unpack to, which must not be the draft's.
+            is_packed = path.suffix.lower() == ".gz"
+            with gzip.GzipFile(path.stem, "wb", fileobj=plain) if is_packed else plain as file:
+                for lines in self._text(suffix_of(path.name), batches):
+                    file.write(b"".join(map(_encoded, lines)))
 
     def _text(self, suffix: str, batches: Iterable[Batch]) -> Iterator[list[str]]:
         if suffix == ".json":
