@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
@@ -11,7 +11,6 @@ from dacombo.core.errors import DacomboError
 
 MAX_COLUMNS = 16_384  # Excel's
 MAX_ROW_CHARACTERS = 10_000_000
-_MAX_UNPACKED_BYTES = 2_000_000_000
 BATCH_CHARACTERS = 3_200_000
 _CELL_OVERHEAD = 8  # what even an empty cell weighs, in characters
 Row = tuple[int, list[Any]]  # the line it starts on, and its values as typed
@@ -39,6 +38,7 @@ class Table:
     delimiter: str | None = None
     byte_order_mark: bool = False
     schema: Any = None  # Parquet's column types
+    nested: Collection[str] = ()  # the columns that hold JSON objects
 
     def __post_init__(self) -> None:
         check_width(len(self.columns), self.name)
@@ -58,11 +58,6 @@ class Table:
 def check_width(width: int, name: str) -> None:
     if width > MAX_COLUMNS:
         raise DacomboError(f"{name} passes the limit of {MAX_COLUMNS:,} columns")
-
-
-def check_unpacked(size: int, name: str, advice: str) -> None:
-    if size > _MAX_UNPACKED_BYTES:
-        raise DacomboError(f"{name} unpacks to more than {_MAX_UNPACKED_BYTES:,} bytes; {advice}")
 
 
 def line_error(name: str, line: int, problem: str) -> DacomboError:
