@@ -6,10 +6,10 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
 
 from dacombo import pipeline
 from dacombo.config import Settings, describe_settings
@@ -18,9 +18,10 @@ from dacombo.core.devices import choose_device
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
 from dacombo.core.inputs import as_labels, as_texts, is_missing
-from dacombo.core.tensors import SparseTensor, to_tensors
+from dacombo.core.tensors import Views, plain_modes, to_tensors, torch_defaults
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
+from dacombo.inference.module import ComboModule
 from dacombo.inference.predictor import Predictor
 from dacombo.knowledge.folders import Starter
 from dacombo.training.training_set import TrainingSet
@@ -107,13 +108,23 @@ class ComboClassifier(ClassifierMixin, BaseEstimator, Settings, Predictor):  # t
 
         return self._adopt(train_logged(corpus, settings, user_path(log_dir)))
 
-    def embed(self, X: Iterable[Any]) -> dict[str, Tensor]:
-        """Each view of the texts, for a head of your own. "bow" is a sparse CSR tensor."""
-        embedded = self._fitted().embedder.embed(as_texts(X), in_training=False)
-        return {
-            name: block.csr() if isinstance(block, SparseTensor) else block
-            for name, block in to_tensors(embedded.blocks, choose_device(self.device)).items()
-        }
+    @plain_modes()
+    def embed(self, X: Iterable[Any]) -> Views:
+        """A dict of each view of the texts, as `module()` takes it. "bow" is sparse CSR."""
+        model, device = self._fitted(), choose_device(self.device)
+        embedded = model.embedder.embed(as_texts(X), in_training=False)
+        views = Views.of(to_tensors(embedded.blocks, device))
+        views.languages = torch.from_numpy(embedded.languages).to(device)
+        views.coverage = torch.from_numpy(model.coverage(embedded)).float().to(device)
+        return views
+
+    @torch_defaults()
+    def module(self) -> ComboModule:
+        """A copy of the fitted model, made of `dacombo.nn`'s layers and in evaluation mode.
+
+        For new texts, `module(self.embed(texts)).softmax(1)` is `predict_proba(texts)`.
+        """
+        return ComboModule(self._fitted()).to(choose_device(self.device)).eval()
 
     def _fitted(self) -> Model:
         if not hasattr(self, "model_"):

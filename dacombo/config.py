@@ -4,9 +4,10 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from dacombo.core.errors import DacomboError, check_choice
 from dacombo.core.files import user_path
 
 CHOICES = {
-    "head": ("logistic", "mlp"),
+    "head": ("logistic", "mlp", "dann"),
+    "solver": ("auto", "lbfgs", "adam"),
     "quantifier": ("joint", "em", "bbse"),
     "tokenizer": ("builtin", "mecab"),
     "weighting": ("presence", "tfidf"),
@@ -29,11 +31,17 @@ _RANGES = {
     "svd_dim": (1, 1024),
     "hidden_units": (1, 256),
     "penalty": (1e-6, 1e6),
+    "epochs": (1, 10_000),
+    "batch_size": (2, 1_000_000),
+    "learning_rate": (1e-8, 100),
+    "dropout": (0, 0.99),
+    "domain_weight": (0, 1000),
     "folds": (2, 20),
     "rounds": (0, 20),
     "encoder_tokens": (32, 8192),
     "random_state": (0, 2**32 - 1),
 }
+LOOP_SETTINGS = ("epochs", "batch_size", "learning_rate", "dropout")  # which only Adam has
 # What a config file may say of the data, beside the settings.
 DATA_KEYS = ("corpus", "language", "pair", "unlabelled")
 
@@ -66,6 +74,12 @@ class Settings:
     distill: bool = False
     device: str = "auto"
     random_state: int = 0
+    solver: str = "auto"
+    epochs: int = 10
+    batch_size: int = 256
+    learning_rate: float | None = None
+    dropout: float = 0.0
+    domain_weight: float = 0.1
 
     def validated(self) -> "Settings":
         """A checked copy that holds plain Python values only."""
@@ -79,7 +93,48 @@ class Settings:
             raise DacomboError("distill needs an encoder as its teacher, and adapt turned on")
         if self.target_prior is not None and not self.adapt:
             raise DacomboError("target_prior is applied by adaptation, but adapt is turned off")
+        if self.solver == "lbfgs" and _needs_loop(self.head):
+            raise DacomboError(f"lbfgs cannot train the head {head_name(self)}; choose solver adam")
+        changed = (name for name in vars(self) if getattr(self, name) != getattr(Settings, name))
+        check_effect(self, changed)
         return self
+
+
+def takes_concatenation(head: object) -> bool:
+    """Whether it is a user's subclass of `dacombo.nn.Head`, or a `functools.partial` of one."""
+    return getattr(_unwrapped(head), "takes_concatenation", False)
+
+
+def _needs_loop(head: object) -> bool:
+    return head == "dann" or takes_concatenation(head)
+
+
+def _unwrapped(head: object) -> Any:
+    return head.func if isinstance(head, partial) else head
+
+
+def head_name(settings: Settings) -> str:
+    head = _unwrapped(settings.head)
+    return head if isinstance(head, str) else getattr(head, "__name__", "its class")
+
+
+def solver_of(settings: Settings) -> str:
+    """The one that "auto" stands for."""
+    if settings.solver != "auto":
+        return settings.solver
+    return "adam" if _needs_loop(settings.head) else "lbfgs"
+
+
+def check_effect(settings: Settings, given: Iterable[str]) -> None:
+    """Refuse any of the settings so named that this solver and head would ignore."""
+    for name in given:
+        if name in LOOP_SETTINGS and solver_of(settings) != "adam":
+            raise DacomboError(
+                f"{name} has no effect on the head {head_name(settings)} under the lbfgs solver; "
+                "choose solver adam, or leave it out"
+            )
+        if name == "domain_weight" and settings.head != "dann":
+            raise DacomboError(f"{name} has no effect on the head {head_name(settings)}, only dann")
 
 
 def _plain(name: str, value: Any) -> Any:
@@ -97,11 +152,12 @@ def _plain(name: str, value: Any) -> Any:
         return _class_prior(value)
     if name in _RANGES:
         low, high = _RANGES[name]
-        kind, noun = (Real, "number") if isinstance(default, float) else (Integral, "whole number")
+        is_whole = isinstance(default, int)
+        kind, noun = (Integral, "whole number") if is_whole else (Real, "number")
         is_number = isinstance(value, kind) and not isinstance(value, bool)
         if not (is_number and low <= value <= high):
             raise DacomboError(f"{_key(name)} must be a {noun} from {low} to {high}, not {value!r}")
-        return type(default)(value)
+        return int(value) if is_whole else float(value)
     if isinstance(default, bool):
         if value not in (True, False):
             raise DacomboError(f"{name} must be true or false, not {value!r}")
@@ -119,9 +175,8 @@ def _plain(name: str, value: Any) -> Any:
 
 def plain_settings(settings: Settings) -> dict[str, Any]:
     """As JSON can hold them: a user's own classes go by their names."""
-    head = settings.head
     return vars(settings) | {
-        "head": head if isinstance(head, str) else getattr(head, "__name__", "its class"),
+        "head": head_name(settings),
         # Only training needs a quantifier, so one's own leaves no trace.
         "quantifier": settings.quantifier if isinstance(settings.quantifier, str) else "joint",
         "views": [getattr(view, "name", view) for view in settings.views],
@@ -189,12 +244,24 @@ def format_config(settings: Settings, data: Mapping[str, object]) -> str:
     """TOML that `read_config` reads back."""
 
     def literal(value: Any) -> str:
+        if callable(value):
+            return _own_head_literal(value)
         if isinstance(value, Mapping):
             return "{" + ", ".join(f"{literal(key)} = {item}" for key, item in value.items()) + "}"
         return json.dumps(value, ensure_ascii=False)
 
     values = {**data, **{key: getattr(settings, name) for key, name in SETTING_OF_KEY.items()}}
     return "".join(f"{key} = {literal(item)}\n" for key, item in values.items() if item is not None)
+
+
+def _own_head_literal(head: Any) -> str:
+    """Its name, and a digest of its file, by which --resume knows that it was edited."""
+    import hashlib
+
+    name = json.dumps(f"{head.__module__}:{head.__qualname__}", ensure_ascii=False)
+    file = getattr(sys.modules[head.__module__], "__file__", None)
+    digest = hashlib.sha256(Path(file).read_bytes() if file else b"").hexdigest()
+    return f"{name}  # its file's sha256 starts with {digest[:16]}"
 
 
 def cache_folder() -> Path:

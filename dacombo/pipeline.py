@@ -19,7 +19,7 @@ from dacombo.core.arrays import Floats, Mask
 from dacombo.core.errors import DacomboError
 from dacombo.core.tensors import SparseTensor, take_rows, to_tensors, torch_defaults
 from dacombo.inference.model import Model, Pool
-from dacombo.network.modules import to_numpy
+from dacombo.network.modules import to_numpy, warn_of_idle_dropout
 from dacombo.training.folds import Learner, as_floats
 from dacombo.training.training_set import TrainingSet
 from dacombo.views import chosen_views
@@ -54,6 +54,7 @@ def prepare(rows: TrainingSet, settings: Settings) -> Corpus:
 @torch_defaults()
 def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) -> Trained:
     """Stages two and three, on those of the corpus's views that `settings` names."""
+    warn_of_idle_dropout(settings, len(corpus.rows.classes))
     used = replace(settings, starter=settings.starter and corpus.uses_starter)
     views = [view.name for view in chosen_views(used) if view.is_saved(used)]
     rows, kept, is_readable = _learnable(corpus, used)

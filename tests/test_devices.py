@@ -6,6 +6,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 import dacombo
+from dacombo.core.tensors import SparseTensor, seeded
 
 CUDA = torch.device("cuda")
 
@@ -59,27 +60,30 @@ class PretendGpu(TorchFunctionMode):
         return result
 
 
-@pytest.mark.parametrize("config", ["default", "mlp", "paper"])
+@pytest.mark.parametrize("config", ["default", "mlp", "paper", "dann"])
 def test_every_tensor_follows_the_device(cli, config, monkeypatch):
     train = ["train", "--corpus", "sample", "--pair", "books-music", "--config", config]
     cli(*train, "--device", "cpu", "--out", "cpu")
     for module in ("adaptation.corpus", "classifier", "views.svd", "views.dbow_training"):
         monkeypatch.setattr(f"dacombo.{module}.choose_device", lambda name: CUDA)
+    monkeypatch.setattr("dacombo.training.supervised.seeded", lambda seed, device: seeded(seed))
     with PretendGpu():
         cli(*train, "--out", "gpu")
         model = dacombo.load("cpu")
         assert all(block.device == CUDA for block in model.embed(["great"]).values())
+        assert model.module()(model.embed(["great"])).device == CUDA
         assert model.explain("wonderful").prediction == "positive"
     assert metrics_of("gpu")["target_accuracy"] == metrics_of("cpu")["target_accuracy"]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("solver", ["lbfgs", "adam"])
 @pytest.mark.parametrize("head", ["logistic", "mlp"])
-def test_cpu_and_gpu_agree_and_checkpoints_move_both_ways(head):
+def test_cpu_and_gpu_agree_and_checkpoints_move_both_ways(head, solver):
     texts, labels = sample("music", "test")
     accuracies = []
     for trained_on, loaded_on in (("cpu", "cuda"), ("cuda", "cpu")):
-        model = dacombo.ComboClassifier(head=head, device=trained_on).fit(
+        model = dacombo.ComboClassifier(head=head, solver=solver, device=trained_on).fit(
             *sample("books"), sample("music")[0]
         )
         model.save(trained_on)
@@ -87,5 +91,15 @@ def test_cpu_and_gpu_agree_and_checkpoints_move_both_ways(head):
         np.testing.assert_allclose(
             moved.predict_proba(texts), model.predict_proba(texts), atol=1e-4
         )
+        found = moved.module()(moved.embed(texts)).softmax(1).detach().cpu()
+        np.testing.assert_allclose(found, model.predict_proba(texts), atol=1e-3)
         accuracies.append(model.score(texts, labels))
     assert accuracies[0] == pytest.approx(accuracies[1], abs=0.03)
+
+
+def test_a_slice_of_rows_is_copied_on_a_gpu_only():
+    rows = SparseTensor.of_tensor(torch.ones(4, 3))
+    assert rows[1:].values.storage_offset() == 3
+    with PretendGpu():
+        moved = rows.to(CUDA)[1:]
+    assert moved.values.storage_offset() == moved.columns.storage_offset() == 0

@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 from wsgiref.simple_server import make_server
 
 import pytest
-from helpers import ROOT, metrics_of, read_csv
+from helpers import ROOT, metrics_of, read_csv, sample
 
 
 def blocks(page):
@@ -45,7 +45,7 @@ def test_the_own_data_walk_through(cli):
 
 
 def test_the_walk_through_from_a_file_to_a_weekly_chart(cli):
-    sample = follow("labels-and-shares.md", cli)["sample"]
+    rows = follow("labels-and-shares.md", cli)["sample"]
     assert not metrics_of("runs/first")["measured"]
     assert (
         metrics_of("runs/second")["measured"] and metrics_of("runs/second")["labelled_rows"] == 100
@@ -54,13 +54,15 @@ def test_the_walk_through_from_a_file_to_a_weekly_chart(cli):
     negative = re.findall(r"<title>2024-04-\d\d: ([\d.]+)%", page)[:4]
     assert page.count("<polygon") == 2 and float(negative[0]) < 15 and float(negative[-1]) > 85
     negatives = [
-        row for row in read_csv("flagged.csv") if sample[int(row["id"])]["label"] == "negative"
+        row for row in read_csv("flagged.csv") if rows[int(row["id"])]["label"] == "negative"
     ]
     assert sum(row["flagged"] == "True" for row in negatives) > 0.85 * len(negatives)
 
 
 def test_the_python_page(cli):
-    assert follow("python.md", cli)["loss"] < 0.2
+    names = follow("python.md", cli)
+    assert names["loss"] < 0.2
+    assert names["matched"].score(*sample("music", "test")) > 0.85
 
 
 def test_the_http_service(run_folder, monkeypatch):

@@ -4,12 +4,14 @@ import errno
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from helpers import contents, metrics_of
 
 import dacombo
+from dacombo.core import devices
 from dacombo.core.devices import check_device, choose_device
 from dacombo.core.files import atomic_file, draft_of, publish
 
@@ -126,6 +128,36 @@ def test_a_gpu_without_kernels_is_passed_over(gpu, monkeypatch):
     monkeypatch.setattr(torch, "ones", launch)
     assert choose_device("auto") == torch.device("cpu")
     with pytest.raises(dacombo.DacomboError, match=r"no kernel image is available\); choose cpu"):
+        choose_device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("listed", "built_for", "hidden", "cause"),
+    [
+        (b"GPU 0: Tesla T4", None, False, "without CUDA"),
+        (b"GPU 0: Tesla T4", "13.0", False, "driver on your system is too old"),
+        (b"GPU 0: Tesla T4", None, True, None),
+        (b"No devices were found", None, False, None),
+    ],
+)
+def test_auto_says_once_why_it_passes_over_a_gpu(
+    monkeypatch, caplog, request, listed, built_for, hidden, cause
+):
+    def init():
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+
+    for remembered in (devices._why_no_gpu, devices._say_once):
+        remembered.cache_clear()
+        request.addfinalizer(remembered.cache_clear)
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: SimpleNamespace(stdout=listed))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "init", init)
+    monkeypatch.setattr(torch.version, "cuda", built_for)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "" if hidden else "0")
+    assert choose_device("auto") == choose_device("auto") == torch.device("cpu")
+    assert [cause in message for message in caplog.messages] == [True] * bool(cause)
+    with pytest.raises(dacombo.DacomboError, match=cause or "no such GPU"):
         choose_device("cuda")
 
 

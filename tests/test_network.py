@@ -8,7 +8,7 @@ from dacombo.config import Settings
 from dacombo.network import solver
 from dacombo.training.block_scales import choose_scales
 from dacombo.training.naive_bayes import NaiveBayes
-from dacombo.training.supervised import SupervisedFit
+from dacombo.training.supervised import LbfgsFit
 
 
 def blocks_and_targets(classes):
@@ -24,7 +24,7 @@ def test_the_logistic_head_agrees_with_scikit_learn(classes, monkeypatch):
     weights = torch.linspace(0, 2, len(targets))
     settings = Settings(naive_bayes=False, penalty=0.5)
     network = (
-        SupervisedFit(blocks, targets * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
+        LbfgsFit(blocks, targets * weights[:, None], {"bow": 1, "svd": 0.5}, settings)
         .run()
         .network()
     )
@@ -51,7 +51,7 @@ def test_only_the_mlp_learns_exclusive_or():
 
     def accuracy(head):
         network = (
-            SupervisedFit({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
+            LbfgsFit({"x": points}, torch.eye(2)[labels], {"x": 1}, Settings(head=head))
             .run()
             .network()
         )

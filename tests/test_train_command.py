@@ -1,10 +1,12 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 from helpers import ROOT, contents, metrics_of, python, sample, write_csv, write_rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams import api_pb2, metadata
 
 PAIR = ("train", "--corpus", "sample", "--pair", "books-music", "--device", "cpu")
 
@@ -43,7 +45,45 @@ def test_tensorboard_has_the_same_tags_and_ends_on_the_saved_score(cli):
         )
 
 
-@pytest.mark.parametrize("config", ["default", "paper", "mlp"])
+def test_adam_has_curves_by_epoch_and_typed_hparams(cli):
+    cli(*PAIR, "--solver", "adam", "--epochs", 3, "--dropout", 0.2, "--no-adapt", "--out", "run")
+    board = EventAccumulator("run").Reload()
+    for tag in ("loss", "accuracy/source", "accuracy/target"):
+        assert [event.step for event in board.Scalars(tag)] == [0, 1, 2, 3, 4]
+    assert board.Scalars("loss")[-1].value < board.Scalars("loss")[0].value / 2
+    saved = board.PluginTagToContent("hparams")
+    columns = metadata.parse_experiment_plugin_data(saved[metadata.EXPERIMENT_TAG]).hparam_infos
+    types = {column.name: api_pb2.DataType.Name(column.type) for column in columns}
+    assert [types[name] for name in ("views", "adapt", "seed")] == [
+        f"DATA_TYPE_{kind}" for kind in ("STRING", "BOOL", "FLOAT64")
+    ]
+    start = metadata.parse_session_start_info_plugin_data(saved[metadata.SESSION_START_INFO_TAG])
+    assert start.hparams["solver"].string_value == "adam"
+    assert start.hparams["adapt"].HasField("bool_value")
+
+
+def test_an_own_head_joins_a_grid_and_only_the_flag_imports_it(cli, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    code = "from dacombo.nn import MlpHead\nclass Gated(MlpHead): pass\n"
+    Path("my_heads.py").write_text(code)
+    train = ["train", "--corpus", "sample", "--views", "bow", "--no-adapt", "--out", "grid"]
+    train += ["--pair", "books-music", "dvd-music", "--head", "logistic", "my_heads:Gated"]
+    assert "Gated" in cli(*train).out
+    table = cli("report", "grid").out
+    assert r"my\_heads:Gated [v:w]" in table and "books-music" in table and "dvd-music" in table
+    assert cli(*train, "--resume").out.count("Kept") == 4
+    Path("my_heads.py").write_text(code + "# edited\n")
+    assert "earlier run" in cli(*train, "--resume", status=2).err
+
+    del sys.modules["my_heads"]
+    run = next(Path("grid").glob("*Gated"))
+    assert metrics_of(run)["target_accuracy"] > 0.8
+    assert "--head my_heads:Gated" in cli("train", "--config", run / "config.toml", status=2).err
+    assert "head=Gated" in cli("predict", run, "--text", "good", status=2).err
+    assert "my_heads" not in sys.modules
+
+
+@pytest.mark.parametrize("config", ["default", "paper", "mlp", "dann"])
 def test_one_seed_gives_one_result_and_the_saved_config_repeats_it(cli, config):
     cli(*PAIR, "--config", config, "--out", "first")
     python(ROOT / "train.py", "--config", "first/config.toml", "--out", "second")
@@ -122,6 +162,12 @@ def test_five_classes_and_a_stated_mix(cli):
         (["--pair", "all", "--config", "nothing"], ["nothing", "paper"]),
         (["--pair", "all", "--language", "es"], ["'es'", "de, fr, ja"]),
         (["--pair", "all", "--head", "tree"], ["tree", "mlp"]),
+        (["--pair", "all", "--epochs", "10"], ["epochs", "no effect", "adam"]),
+        (["--pair", "all", "--solver", "adam", "--dropout", "1"], ["dropout", "0.99"]),
+        (["--pair", "all", "--config", "dann", "--solver", "lbfgs"], ["cannot train", "adam"]),
+        (["--pair", "all", "--head", "no_such_module:Head"], ["No module named"]),
+        (["--pair", "all", "--head", "dacombo.nn:Tree"], ["no class named Tree"]),
+        (["--pair", "all", "--head", "heads/mine.py:Head"], ["module:Class"]),
         (["--pair", "all", "--distill"], ["needs an encoder"]),
         (["--pair", "all", "--target-prior", "0.5", "0.9"], ["summing to 1"]),
         (["--pair", "all", "--device", "gpu"], ["gpu", "cpu"]),

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from dacombo import __version__
 from dacombo.cli.file_flags import add_labelled, add_layout
-from dacombo.config import CHOICES, describe_settings
+from dacombo.config import CHOICES, LOOP_SETTINGS, Settings, describe_settings
 from dacombo.core.errors import DacomboError
 from dacombo.tables.dates import PERIODS
 
@@ -101,8 +101,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s --target FILE [--source FILE] [--labelled FILE] [--out DIR] [flags]\n"
+        "       %(prog)s --pair SOURCE-TARGET [--config NAME] [--head HEAD ...] [flags]"
+    )
     add = parser.add_argument_group("a benchmark").add_argument
-    add("--pair", metavar="SOURCE-TARGET", help="such as books-music, or all")
+    add("--pair", nargs="+", metavar="SOURCE-TARGET", help="such as books-music; several, or all")
     add("--corpus", help="webis (the default), blitzer or sample")
     add("--language", help="en (the default), de, fr or ja")
     add(
@@ -135,25 +139,21 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     )
     add_labelled(add, "target reviews with true labels, to learn from")
     add("--five-classes", action="store_true", help="keep 1-5 stars as five classes")
-    add_layout(parser)
 
     add = parser.add_argument_group("the model (flags override the config)").add_argument
     switch = argparse.BooleanOptionalAction
-    add("--config", metavar="NAME_OR_FILE", help="default, paper, mlp, english or a TOML file")
+    add(
+        "--config", metavar="NAME_OR_FILE", help="default, paper, mlp, english, dann or a TOML file"
+    )
 
     def setting(name: str, flag: str | None = None, remark: str = "", **options: Any) -> None:
         flag = flag or "--" + name.replace("_", "-")
         add(flag, help=describe_settings()[name] + remark, **options)
 
-    setting("head", nargs="+", choices=CHOICES["head"], remark="; several share their views")
-    setting("views", nargs="+", metavar="VIEW")
-    setting("starter", action=switch)
-    setting("adapt", action=switch)
-    setting("quantifier", choices=CHOICES["quantifier"])
-    setting("target_prior", nargs="+", metavar="CLASS=SHARE")
+    own = "; or your module:Class; several share their views"
+    setting("head", nargs="+", metavar="HEAD", remark=own)
     setting("encoder", metavar="NAME_OR_FOLDER")
-    setting("distill", action=switch)
-    setting("random_state", "--seed", "; several give a run each", nargs="+", type=int, metavar="N")
+    setting("target_prior", nargs="+", metavar="CLASS=SHARE")
     setting("device")
 
     add = parser.add_argument_group("output").add_argument
@@ -163,6 +163,29 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         help="the run's folder, or the parent of several; default: under runs/",
     )
     add("--overwrite", action="store_true", help="replace an earlier run of the same name")
+
+    add = parser.add_argument_group("less often: parts of the method, for experiments").add_argument
+    setting("views", nargs="+", metavar="VIEW")
+    add(
+        "--combinations",
+        action="store_true",
+        help="a run for each view and each combination of them, and their table",
+    )
+    setting("starter", action=switch)
+    setting("adapt", action=switch)
+    setting("quantifier", choices=CHOICES["quantifier"])
+    setting("distill", action=switch)
+    setting("random_state", "--seed", "; several give a run each", nargs="+", type=int, metavar="N")
+
+    add = parser.add_argument_group("less often: the training loop").add_argument
+    setting("solver", choices=CHOICES["solver"])
+    for name in LOOP_SETTINGS:
+        default = getattr(Settings, name)
+        kind, metavar = (int, "N") if isinstance(default, int) else (float, "X")
+        remark = "" if default is None else f"; default: {default}"
+        setting(name, type=kind, metavar=metavar, remark=remark)
+
+    add_layout(parser)
     _add_jobs(parser)
 
 

@@ -1,12 +1,16 @@
 """dacombo train"""
 
+import sys
 from argparse import Namespace
+from dataclasses import replace
+from importlib import import_module
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from dacombo.cli.file_flags import layout_of, wanted_classes
 from dacombo.cli.terminal import show, tell
-from dacombo.config import DATA_KEYS, SETTING_OF_KEY, Settings, read_config
+from dacombo.config import DATA_KEYS, SETTING_OF_KEY, Settings, check_effect, read_config
 from dacombo.core.devices import check_device
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
@@ -27,23 +31,26 @@ def run(arguments: Namespace) -> None:
     saved = [run for done in run_all(run_job, jobs, arguments.scheduler) for run in done]
     if len({run.result.pair for run in saved}) == 1:
         tell(*(line for file in saved[0].result.files for line in describe_account(file)), "")
-    show(*summary(saved))
+    if arguments.combinations and all(run.result.model.target for run in saved):
+        from dacombo.runs.grid import grid_of
+        from dacombo.runs.grid_formats import markdown
+
+        show(*markdown(grid_of([run.folder for run in saved])).splitlines())
+        tell(f"Saved {len(saved)} runs in {saved[0].folder.parent}")
+    else:
+        show(*summary(saved))
 
 
 def _plan(arguments: Namespace) -> list[Job]:
     flags = {key: getattr(arguments, key, None) for key in (*SETTING_OF_KEY, *DATA_KEYS)}
     flags["target_prior"] = _class_mix(arguments.target_prior)
-    values = read_config(arguments.config) if arguments.config else {}
-    values |= {key: value for key, value in flags.items() if value is not None}
-    wanted = {key: str(values.pop(key)) for key in DATA_KEYS if key in values}
-    heads, seeds = (
-        _several(values.pop("head", Settings.head)),
-        _several(values.pop("seed", Settings.random_state)),
-    )
-    grid = [
-        [Settings(**values, head=head, random_state=seed).validated() for head in heads]
-        for seed in seeds
-    ]
+    flags["head"] = arguments.head and list(map(_head, arguments.head))
+    flags = {key: value for key, value in flags.items() if value is not None}
+    values = (read_config(arguments.config) if arguments.config else {}) | flags
+    wanted = {key: values.pop(key) for key in DATA_KEYS if key in values}
+    grid = _grid(values, arguments.combinations)
+    for settings in grid[0]:
+        check_effect(settings, flags)
     check_device(grid[0][0].device, here=not arguments.scheduler)
     if "views" in values:
         from dacombo.views import chosen_views
@@ -54,27 +61,22 @@ def _plan(arguments: Namespace) -> list[Job]:
     pairs = _data(arguments, wanted)
 
     parent = user_path(arguments.out or "runs").resolve()
-    is_the_run = arguments.out and len(pairs) * len(heads) * len(seeds) == 1
+    is_the_run = arguments.out and len(pairs) * len(grid) * len(grid[0]) == 1
+    if_taken = "overwrite" if arguments.overwrite else "refuse" if arguments.out else "number"
+    config = Path(arguments.config).stem if arguments.config else None
+
+    def run_of(data: Data, settings: Settings) -> Run:
+        folder = parent if is_the_run else parent / run_name(data, settings, config, flags)
+        return Run(settings, folder, config)
+
+    resume = arguments.resume or bool(arguments.scheduler)
     jobs = [
-        Job(
-            data,
-            [
-                Run(
-                    settings,
-                    parent if is_the_run else parent / run_name(data, settings, arguments.config),
-                )
-                for settings in by_head
-            ],
-            if_taken="overwrite"
-            if arguments.overwrite
-            else "refuse"
-            if arguments.out
-            else "number",
-            resume=arguments.resume or bool(arguments.scheduler),
-        )
+        Job(data, [run_of(data, settings) for settings in of_seed], if_taken, resume)
         for data in pairs
-        for by_head in grid
+        for of_seed in grid
     ]
+    if len({planned.folder for planned in jobs[0].runs}) < len(jobs[0].runs):
+        raise DacomboError("two heads have the same name, which their runs go by; rename one")
     for job in jobs:
         for planned in job.runs:
             if planned.folder == Path.cwd():
@@ -84,7 +86,48 @@ def _plan(arguments: Namespace) -> list[Job]:
     return jobs
 
 
-def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
+def _grid(values: dict[str, Any], combines_views: bool) -> list[list[Settings]]:
+    """For each seed, the settings that can share their views. The first has them all."""
+    heads = _several(values.pop("head", Settings.head))
+    seeds = _several(values.pop("seed", Settings.random_state))
+    for head in heads:
+        if isinstance(head, str) and ":" in head:
+            raise DacomboError(
+                f"a config never imports code; if you trust its head, add --head {head}"
+            )
+    by_head = [Settings(**values, head=head).validated() for head in heads]
+    views = by_head[0].views
+    sizes = range(len(views) - 1, 0, -1) if combines_views else ()
+    subsets = [views, *(subset for size in sizes for subset in combinations(views, size))]
+    return [
+        [
+            replace(settings, views=subset, random_state=seed).validated()
+            for subset in subsets
+            for settings in by_head
+        ]
+        for seed in seeds
+    ]
+
+
+def _head(word: str) -> Any:
+    """A shipped head's name, or what `module:Class` names. Only this flag imports by name."""
+    module, colon, name = word.partition(":")
+    if not colon:
+        return word
+    if not all(part.isidentifier() for part in (*module.split("."), name)):
+        raise DacomboError(f"--head takes module:Class, as in my_heads:Gated, not {word!r}")
+    if str(Path.cwd()) not in sys.path:  # last, so that no file here stands in for a library
+        sys.path.append(str(Path.cwd()))
+    try:
+        head = getattr(import_module(module), name, None)
+    except ImportError as error:
+        raise DacomboError(f"--head {word}: {error}") from error
+    if getattr(head, "__qualname__", None) != name or not callable(head):
+        raise DacomboError(f"--head {word}: {module} has no class named {name}")
+    return head
+
+
+def _data(arguments: Namespace, wanted: dict[str, Any]) -> list[Data]:
     if arguments.source or arguments.target or arguments.labelled:
         for flag in DATA_KEYS:
             if getattr(arguments, flag):
@@ -104,13 +147,14 @@ def _data(arguments: Namespace, wanted: dict[str, str]) -> list[Data]:
         raise DacomboError(
             "give --pair (such as books-music, or all), or --target FILE and maybe --source FILE"
         )
-    if not (extra := wanted.get("unlabelled", "0")).isdecimal():
+    if not (extra := str(wanted.get("unlabelled", 0))).isdecimal():
         raise DacomboError(f"--unlabelled must be 0 or more, not {extra}")
     # Extra reviews are Webis's, so asking for them is asking for it.
-    corpus = wanted.get("corpus", "webis" if int(extra) else None)
-    pairs = parse_pairs(wanted["pair"], corpus or "webis")
+    corpus = str(wanted.get("corpus", "webis" if int(extra) else ""))
+    names = _several(wanted["pair"])
+    pairs = _several([pair for name in names for pair in parse_pairs(name, corpus or "webis")])
     benchmark = Benchmark.find(corpus, wanted.get("language"), arguments.data)
-    return [BenchmarkPair(benchmark, *pair, int(extra)) for pair in pairs]
+    return [BenchmarkPair(benchmark, source, target, int(extra)) for source, target in pairs]
 
 
 def _several(value: Any) -> list[Any]:

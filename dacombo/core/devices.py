@@ -1,7 +1,9 @@
 """A device's name -> the device."""
 
 import logging
+import os
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
 from dacombo.core.errors import DacomboError, check_choice
@@ -38,21 +40,57 @@ def choose_device(name: str) -> "torch.device":
         return torch.device(name)
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if name == "auto" and not count:
+        if cause := _why_no_gpu():
+            _say_once(cause)
         return torch.device("cpu")
     if int(name.partition(":")[2] or 0) >= count:
         choices = ", ".join(["auto", "cpu", *(f"cuda:{index}" for index in range(count))])
-        raise DacomboError(
-            f"device {name} was asked for, but torch finds no such GPU; choose from {choices}"
-        )
+        cause = (not count and _why_no_gpu()) or "torch finds no such GPU"
+        raise DacomboError(f"device {name} was asked for, but {cause}; choose from {choices}")
     device = torch.device("cuda" if name == "auto" else name)
     try:  # torch also counts a GPU for which it has no kernels, so run one
         torch.ones(1, device=device).item()
     except RuntimeError as error:
-        cause = f"torch cannot use the GPU ({str(error).partition(chr(10))[0]})"
+        cause = _cannot_use(error)
         if name != "auto":
             raise DacomboError(
                 f"device {name} was asked for, but {cause}; choose cpu, or a torch built for it"
             ) from error
-        logger.warning("%s. Using the CPU instead.", cause)
+        _say_once(cause)
         return torch.device("cpu")
     return device
+
+
+@cache
+def _why_no_gpu() -> str | None:
+    """Why torch counts no GPU, if the driver lists one that the user has not hidden."""
+    import shutil
+    import subprocess
+
+    import torch
+
+    program = shutil.which("nvidia-smi")
+    if not program or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    try:
+        listed = subprocess.run([program, "-L"], capture_output=True, timeout=5).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    if not listed.startswith(b"GPU"):
+        return None
+    if not torch.version.cuda:
+        return f"there is a GPU, but torch {torch.__version__} is a build without CUDA"
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:  # such as a driver that is too old for this build
+        return _cannot_use(error)
+    return None
+
+
+def _cannot_use(error: RuntimeError) -> str:
+    return f"torch cannot use the GPU ({str(error).partition(chr(10))[0]})"
+
+
+@cache
+def _say_once(cause: str) -> None:
+    logger.warning("Using the CPU, as %s. See GPUs in docs/runs.md.", cause)

@@ -1,10 +1,11 @@
 """Blocks as torch tensors on any device, for training."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,6 +30,17 @@ class SparseTensor:
     def of(cls, rows: SparseRows, device: torch.device) -> "SparseTensor":
         offsets, columns = (torch.from_numpy(part).int() for part in (rows.offsets, rows.columns))
         return cls(offsets, columns, torch.from_numpy(rows.values), rows.width).to(device)
+
+    @classmethod
+    def of_tensor(cls, tensor: Tensor) -> "SparseTensor":
+        """A dense one keeps all its entries, which is quicker than finding its zeros."""
+        rows, width = tensor.shape
+        if tensor.layout == torch.strided:
+            offsets = torch.arange(rows + 1, dtype=torch.int32, device=tensor.device) * width
+            columns = torch.arange(width, dtype=torch.int32, device=tensor.device).repeat(rows)
+            return cls(offsets, columns, tensor.flatten(), width)
+        csr = tensor.to_sparse_csr()
+        return cls(csr.crow_indices().int(), csr.col_indices().int(), csr.values(), width)
 
     def __len__(self) -> int:
         return self.offsets.shape[0] - 1
@@ -67,9 +79,17 @@ class SparseTensor:
             return self
         offsets = self.offsets[start : stop + 1]
         entries = slice(int(offsets[0]), int(offsets[-1]))
-        return SparseTensor(
-            offsets - offsets[0], self.columns[entries], self.values[entries], self.width
-        )
+        columns, values = self.columns[entries], self.values[entries]
+        if self.device.type == "cuda":  # cuSPARSE needs aligned memory, and a slice starts anywhere
+            columns, values = columns.clone(), values.clone()
+        return SparseTensor(offsets - offsets[0], columns, values, self.width)
+
+    def take(self, rows: Tensor) -> "SparseTensor":
+        """A copy of the rows with these numbers."""
+        starts, lengths = self.offsets[:-1][rows], self.offsets.diff()[rows]
+        entries = _ranges(starts, lengths)
+        columns, values = (of.index_select(0, entries) for of in (self.columns, self.values))
+        return SparseTensor(_offsets(lengths), columns, values, self.width)
 
     def chunks(self, size: int) -> Iterator[tuple[slice, "SparseTensor"]]:
         for start in range(0, max(len(self), 1), size):
@@ -78,16 +98,19 @@ class SparseTensor:
 
     @cached_property
     def T(self) -> "SparseTensor":
-        from scipy.sparse import csr_array  # six times as fast as torch at this
-
-        parts = tuple(part.cpu().numpy() for part in (self.values, self.columns, self.offsets))
-        flipped = csr_array(parts, shape=self.shape).tocsc()
+        flipped = self.to_scipy().tocsc()  # six times as fast as torch at this
         return SparseTensor(
             torch.from_numpy(flipped.indptr).int(),
             torch.from_numpy(flipped.indices).int(),
             torch.from_numpy(flipped.data),
             len(self),
         ).to(self.device)
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import csr_array
+
+        parts = tuple(part.cpu().numpy() for part in (self.values, self.columns, self.offsets))
+        return csr_array(parts, shape=self.shape)
 
     def to(self, device: torch.device) -> "SparseTensor":
         return SparseTensor(
@@ -135,9 +158,103 @@ class SparseTensor:
         )
 
 
+def _offsets(lengths: Tensor) -> Tensor:
+    return torch.cat([lengths.new_zeros(1), lengths.cumsum(0, dtype=torch.int32)])
+
+
+def _ranges(starts: Tensor, lengths: Tensor) -> Tensor:
+    """The numbers from each start on, so many of each, as one tensor."""
+    shifts = (starts - _offsets(lengths)[:-1]).repeat_interleave(lengths)
+    return shifts + torch.arange(len(shifts), device=shifts.device)
+
+
 # One view of some documents, a row each; and all their views, by name.
 TensorBlock = Tensor | SparseTensor
 TensorBlocks = dict[str, TensorBlock]
+
+
+class Views(dict[str, Tensor]):
+    """Each view of some texts, by name, as a dense or sparse CSR tensor with a row for each.
+
+    Those from `embed` also know each row's language and coverage, which calibration needs.
+    """
+
+    languages: Tensor | None = None
+    coverage: Tensor | None = None
+
+    @classmethod
+    def of(cls, blocks: Mapping[str, TensorBlock]) -> "Views":
+        return cls(
+            (name, block.csr() if isinstance(block, SparseTensor) else block)
+            for name, block in blocks.items()
+        )
+
+    def take(self, rows: Tensor | Sequence[int] | slice) -> "Views":
+        """Some rows, such as a minibatch. torch cannot index a CSR tensor's."""
+        first = next(iter(self.values()))
+        numbers = torch.arange(first.shape[0], device=first.device)[rows]
+
+        def taken(tensor: Tensor) -> Tensor:
+            if tensor.layout == torch.strided:
+                return tensor[numbers]
+            return SparseTensor.of_tensor(tensor).take(numbers).csr()
+
+        return self._map(taken)
+
+    def chunks(self, size: int) -> Iterator["Views"]:
+        rows = next(iter(self.values())).shape[0]
+        return (self.take(slice(start, start + size)) for start in range(0, max(rows, 1), size))
+
+    def to(self, device: torch.device | str) -> "Views":
+        return self._map(lambda tensor: tensor.to(device))
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> "Views":
+        changed = Views((name, change(tensor)) for name, tensor in self.items())
+        if self.languages is not None and self.coverage is not None:
+            changed.languages, changed.coverage = change(self.languages), change(self.coverage)
+        return changed
+
+
+def concatenate(tensors: Sequence[Tensor]) -> TensorBlock:
+    """Side by side, and sparse if any is. `torch.cat` takes no CSR tensors."""
+    if all(tensor.layout == torch.strided for tensor in tensors):
+        return torch.cat(list(tensors), 1)
+    parts = [SparseTensor.of_tensor(tensor) for tensor in tensors]
+    offsets = torch.stack([part.offsets for part in parts]).sum(0, dtype=torch.int32)
+    entries = sum(len(part.values) for part in parts)
+    columns, values = offsets.new_empty(entries), parts[0].values.new_empty(entries)
+    starts, width = offsets[:-1], 0
+    for part in parts:
+        lengths = part.offsets.diff()
+        places = _ranges(starts, lengths)
+        columns.scatter_(0, places, part.columns + width)
+        values.scatter_(0, places, part.values.to(values.dtype))
+        starts, width = starts + lengths, width + part.width
+    return SparseTensor(offsets, columns, values, width)
+
+
+def matmul(rows: Tensor, matrix: Tensor) -> Tensor:
+    """`rows @ matrix`, with a quicker gradient for CSR rows."""
+    if rows.layout != torch.sparse_csr or rows.requires_grad:
+        return rows @ matrix
+    product: Tensor = _SparseProduct.apply(SparseTensor.of_tensor(rows), matrix)
+    return product
+
+
+class _SparseProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: SparseTensor, matrix: Tensor) -> Tensor:
+        context.rows = rows
+        with torch.autocast(rows.device.type, enabled=False):
+            return rows @ matrix.detach()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        rows = context.rows
+        if rows.device.type != "cpu":
+            return None, rows.csr().t() @ gradient
+        # torch would first sort the entries by column, which takes most of a step.
+        return None, torch.from_numpy(rows.to_scipy().T @ gradient.numpy())
 
 
 def take_rows(blocks: TensorBlocks, rows: Mask) -> TensorBlocks:
@@ -169,12 +286,38 @@ def random_source(seed: int) -> torch.Generator:
 
 
 @contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """For layers that draw from torch's global generators, which are then put back as they were."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def plain_modes() -> Iterator[None]:
+    """Undo the caller's gradient mode, autocast and default device, in this thread only."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.no_grad())
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":  # only then, as it slows every operation
+            stack.enter_context(torch.device("cpu"))
+        yield
+
+
+@contextmanager
 def torch_defaults() -> Iterator[None]:
-    """Whatever mode or default type the caller has set, for the length of a fit."""
+    """Also the default type, for the length of a fit. All threads share it, so scoring may not."""
     dtype = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
     try:
-        with torch.inference_mode(False), torch.no_grad():
+        with plain_modes():
             yield
     finally:
         torch.set_default_dtype(dtype)

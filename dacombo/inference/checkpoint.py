@@ -20,7 +20,7 @@ from dacombo.inference.assessment import Assessment, Domain, Estimates
 from dacombo.inference.calibration import Calibration, Posterior
 from dacombo.inference.model import Model, Pool
 from dacombo.knowledge.identification import LanguageTable
-from dacombo.network.forward import Head, Network
+from dacombo.network.forward import Network, Top
 from dacombo.text.repetition import Boilerplate
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.views import VIEWS
@@ -194,16 +194,15 @@ def _settings(
 
 
 def _assemble(sections: dict[str, Any], arrays: Arrays, settings: Settings, device: str) -> Model:
-    weight, module = arrays["network/weight"], None
-    if sections["network"]["own_head"]:
-        from dacombo.network.modules import OnArrays, build_module
-
-        built = build_module(settings, weight.shape[1], len(sections["classes"]))
-        module = OnArrays.restore(built, _group(arrays, "network/module/"))
-    head = Head(_group(arrays, "network/head/"), module)
+    widths, scales = sections["network"]["widths"], arrays["network/scales"].tolist()
     network = Network(
-        sections["network"]["widths"], arrays["network/scales"].tolist(), weight, head
+        widths, scales, arrays["network/weight"], Top(_group(arrays, "network/head/"))
     )
+    if sections["network"]["own_head"]:
+        from dacombo.network.modules import with_own_head
+
+        own = _group(arrays, "network/module/")
+        network = with_own_head(network, settings, len(sections["classes"]), own)
     pool = _group(arrays, "pool/")
     return Model(
         settings,

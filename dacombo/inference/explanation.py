@@ -13,7 +13,6 @@ from dacombo.inference.model import Model
 from dacombo.text.tokens import normalise
 
 _PATH_POINTS = 64
-_NUDGE = 1e-2  # of a central difference; a user's head works in float32
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
     parts = np.concatenate(network.products(embedded.blocks))  # (blocks, units)
     # Along the straight path from an empty text, so that contributions add up to the log-odds.
     path = ((np.arange(_PATH_POINTS) + 0.5) / _PATH_POINTS)[:, None] * parts.sum(0)
-    slopes = _mean_slopes(model, path) * calibration.slope
+    slopes = network.head.mean_slopes(path) * calibration.slope
     direction = slopes[:, first] - slopes[:, second]
     terms: list[tuple[str, float]] = []
     if isinstance(bag := embedded.blocks.get("bow"), SparseRows):
@@ -102,15 +101,7 @@ def explain(model: Model, text: str, top: int = 10) -> Explanation:
 def term_leanings(model: Model) -> Floats:
     """(terms, classes): how far each term moves each class's logit from the mean logit."""
     weights = model.network.weights["bow"]
-    slopes = _mean_slopes(model, np.zeros((1, weights.shape[1]))) * model.calibrations[0].slope
+    empty = np.zeros((1, weights.shape[1]))
+    slopes = model.network.head.mean_slopes(empty) * model.calibrations[0].slope
     leanings: Floats = weights @ (slopes - slopes.mean(1, keepdims=True))
     return leanings
-
-
-def _mean_slopes(model: Model, points: Floats) -> Floats:
-    """(units, classes): the logits' derivatives, as a mean over these points."""
-    units = points.shape[1]
-    nudged = points[:, None] + _NUDGE * np.array([1, -1])[:, None, None, None] * np.eye(units)
-    up, down = model.network.head(nudged.reshape(-1, units)).reshape(2, len(points), units, -1)
-    slopes: Floats = (up - down).mean(0) / (2 * _NUDGE)
-    return slopes

@@ -78,10 +78,14 @@ class Model:
 
     def score_embedded(self, embedded: Embedded) -> Scored:
         logits = self.network(embedded.blocks).astype(np.float64) - self.self_influence(embedded)
-        coverage = np.minimum(embedded.coverage, self._most_coverage.take(embedded.languages))
+        coverage = self.coverage(embedded)
         return Scored(
             logits, coverage, embedded.languages, embedded.fingerprints, embedded.is_answer
         )
+
+    def coverage(self, embedded: Embedded) -> Floats:
+        found: Floats = np.minimum(embedded.coverage, self._most_coverage.take(embedded.languages))
+        return found
 
     def self_influence(self, embedded: Embedded) -> Singles | float:
         if not self.pool:

@@ -1,34 +1,40 @@
-"""The forward pass, on tensors in training and on NumPy's arrays afterwards."""
+"""The fitted layers of `dacombo.nn`, on tensors or, for scoring, on NumPy's arrays."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dacombo.core.arrays import Array, library, product, sigmoid
+import numpy as np
+
+from dacombo.core.arrays import Array, Floats, product
+from dacombo.core.formulas import logits_of, mlp_logits
+
+_NUDGE = 1e-2  # of a central difference; a user's head works in float32
 
 
 @dataclass(frozen=True)
-class Head:
+class Top:
     """What follows the first layer's product: a bias alone, an MLP's top, or a user's module."""
 
     parameters: Mapping[str, Array]
     module: Callable[[Array], Array] | None = None
 
     def __call__(self, products: Array) -> Array:
-        logits = products + self.parameters["bias"]
+        units = products + self.parameters["bias"]
         if self.module is not None:
-            return self.module(logits)
+            return self.module(units)
         if (weight := self.parameters.get("output_weight")) is not None:
-            # Unit output weights: were they free to grow, the first layer would escape its penalty.
-            weight = weight / (weight**2).sum(0) ** 0.5
-            logits = product(logits * sigmoid(logits), weight) + self.parameters["output_bias"]
-        # Two classes need one logit only, which halves the work.
-        return (
-            library(logits).concatenate([-logits, logits], 1) / 2
-            if logits.shape[1] == 1
-            else logits
-        )
+            return mlp_logits(units, weight, self.parameters["output_bias"])
+        return logits_of(units)
+
+    def mean_slopes(self, points: Floats) -> Floats:
+        """(units, classes): the logits' derivatives, as a mean over these points."""
+        units = points.shape[1]
+        nudged = points[:, None] + _NUDGE * np.array([1, -1])[:, None, None, None] * np.eye(units)
+        up, down = self(nudged.reshape(-1, units)).reshape(2, len(points), units, -1)
+        slopes: Floats = (up - down).mean(0) / (2 * _NUDGE)
+        return slopes
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Network:
     widths: dict[str, int]
     scales: list[float]
     weight: Array  # (the sum of the widths, units)
-    head: Head
+    head: Top
 
     def __call__(self, blocks: Mapping[str, Any]) -> Array:
         """Uncalibrated logits, as (documents, classes)."""

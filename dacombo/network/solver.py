@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from dacombo.network.modules import TrainableHead
+from dacombo.nn import LinearFirst, LogisticHead, cross_entropy, l2_penalty
 
 _HISTORY = 8
+_MOST_STEPS, _MOST_LOGISTIC_STEPS = 40, 100
 _TOLERANCE = 5e-4  # a step that gains less than this share of the loss ends the search
 _HEAD_STEP = 0.02  # the head's own few parameters touch every row, so they are far stiffer
 
@@ -25,7 +26,7 @@ def _dot(u: Tensor, v: Tensor) -> float:
 
 
 def minimise(
-    head: TrainableHead,
+    head: LinearFirst,
     kernel: Callable[[Tensor], Tensor],
     start: Tensor,
     targets: Tensor,
@@ -33,9 +34,11 @@ def minimise(
 ) -> Iterator[tuple[float, Tensor]]:
     """Descend on sum(targets * -log softmax) + penalty/2 |W|^2, yielding the loss and A each step.
 
-    The head's own parameters are updated in place.
+    A stands for the head's `weight`. Its other parameters are updated in place.
     """
-    parameters = list(head.parameters())
+    parameters = [parameter for parameter in head.parameters() if parameter is not head.weight]
+    penalties = head.penalties(penalty)
+    del penalties["weight"]
     sizes = [start.numel(), *(parameter.numel() for parameter in parameters)]
     first = slice(0, sizes[0])
 
@@ -55,7 +58,8 @@ def minimise(
             parameter.copy_(value.view_as(parameter)).requires_grad_()
         with torch.enable_grad():
             products = products.view_as(start).clone().requires_grad_()
-            loss = -(targets.T * head(products).T.log_softmax(0)).sum() + head.penalty()
+            logits = head.top(products + head.bias)
+            loss = cross_entropy(logits, targets) + l2_penalty(head, penalties)
             gradients = list(
                 torch.autograd.grad(loss, [products, *parameters], materialize_grads=True)
             )
@@ -69,7 +73,7 @@ def minimise(
     gradient = pair(by_row, rest)
     history: deque[tuple[Tensor, Tensor, float]] = deque(maxlen=_HISTORY)
     small_gains = 0
-    for _ in range(head.steps):
+    for _ in range(_MOST_LOGISTIC_STEPS if isinstance(head, LogisticHead) else _MOST_STEPS):
         yield loss, point[0, first].view_as(start)
         direction = _direction(gradient, history)
         slope = _dot(direction, gradient)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dacombo import pipeline
 from dacombo.adaptation.corpus import Corpus
-from dacombo.config import Settings, plain_settings
+from dacombo.config import Settings, head_name, solver_of
 from dacombo.core.arrays import Floats
 from dacombo.inference.model import Model
 from dacombo.runs import scores
@@ -66,7 +66,8 @@ def hparams(settings: Settings, corpus: str, pair: str) -> dict[str, object]:
         "corpus": corpus,
         "pair": pair,
         "views": views_name(settings),
-        "head": plain_settings(settings)["head"],
+        "head": head_name(settings),
+        "solver": solver_of(settings),
         "adapt": settings.adapt,
         "seed": settings.random_state,
     }

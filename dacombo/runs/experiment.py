@@ -10,7 +10,7 @@ import numpy as np
 
 from dacombo import __version__, pipeline
 from dacombo.adaptation.corpus import Corpus
-from dacombo.config import Settings, format_config
+from dacombo.config import Settings, format_config, head_name
 from dacombo.core.files import draft_of, publish, read_json
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
@@ -97,7 +97,7 @@ class _Experiment:
         ]
         return RunResult(
             **self.job.data.description,
-            head=str(run.settings.head),
+            head=head_name(run.settings),
             seed=run.settings.random_state,
             classes=model.classes,
             model=self.evaluator.evaluate(trained),
@@ -118,6 +118,8 @@ class _Experiment:
             note=model.assessment.note,
             files=_accounts(self.task, model),
             fingerprint=_fingerprint(self.digest, run),
+            config=run.config,
+            data=_digest_of([self.task.sources, self.task.target_tests]),
         )
 
 
@@ -146,7 +148,7 @@ def _baseline(settings: Settings, task: Task) -> Settings:
     plain = replace(
         settings, adapt=False, target_prior=None, encoder=None, distill=False, starter=False
     )
-    return replace(plain, views=["bow"], head="logistic", folds=folds)
+    return replace(plain, views=["bow"], head="logistic", solver="lbfgs", folds=folds)
 
 
 def _accounts(task: Task, model: Model) -> list[dict[str, Any]]:
@@ -172,8 +174,13 @@ def _finished(run: Run, fingerprint: str) -> SavedRun | None:
 
 
 def _digest(task: Task) -> str:
-    digest = hashlib.sha256(repr([__version__, task.classes, task.reading]).encode())
-    for files in (task.sources, task.labelled, task.pool, task.source_tests, task.target_tests):
+    roles = [task.sources, task.labelled, task.pool, task.source_tests, task.target_tests]
+    return _digest_of(roles, repr([__version__, task.classes, task.reading]))
+
+
+def _digest_of(roles: list[list[Reviews]], preamble: str = "") -> str:
+    digest = hashlib.sha256(preamble.encode())
+    for files in roles:
         digest.update(repr(labels_of(files)).encode())
         for text in texts_of(files):
             digest.update(text.encode(errors="surrogatepass") + b"\0")

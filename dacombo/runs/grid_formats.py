@@ -58,9 +58,12 @@ def _latex(grid: Grid) -> str:
             text,
         )
 
-    header, *rows = (
-        " & ".join(row) + r" \\" for row in _cells(grid, escape, r" $\pm$ ", r"\textbf{{{}}}")
-    )
+    def line(row: list[str]) -> str:
+        # The \\ or the rule before it would take a leading [ or * as its own argument.
+        guard = "{}" if row[0].lstrip().startswith(("[", "*")) else ""
+        return guard + " & ".join(row) + r" \\"
+
+    header, *rows = map(line, _cells(grid, escape, r" $\pm$ ", r"\textbf{{{}}}"))
     pairs = len(grid.rows) - (len(grid.rows) > 1)
     lines = [
         r"% Needs \usepackage{booktabs}",

@@ -2,10 +2,11 @@
 
 import re
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
-from dacombo.config import Settings, plain_settings
+from dacombo.config import LOOP_SETTINGS, Settings, head_name, plain_settings
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import check_writable, is_vacant, names_in
 from dacombo.data.corpora import Benchmark
@@ -46,11 +47,12 @@ class BenchmarkPair:
 class Run:
     settings: Settings
     folder: Path
+    config: str | None = None  # the name of the one that it was given
 
 
 @dataclass(frozen=True)
 class Job:
-    """Runs that differ in their head alone, and so share their views."""
+    """Runs that share their views, all of which the first one has."""
 
     data: Data
     runs: list[Run]
@@ -101,16 +103,18 @@ def views_name(settings: Settings) -> str:
     return "+".join([*plain_settings(settings)["views"], *encoder])
 
 
-def run_name(data: Data, settings: Settings, config: str | None) -> str:
+def run_name(data: Data, settings: Settings, config: str | None, flags: Container[str]) -> str:
     parts = [
         corpus_name(data.description),
         data.description["pair"],
         views_name(settings),
-        Path(config).stem if config else "",
+        config,
         "" if settings.adapt or config else "unadapted",
         f"seed{settings.random_state}" if settings.random_state else "",
         "" if settings.starter or config else "nostarter",
-        str(settings.head),
+        *(f"{name}{getattr(settings, name)}" for name in LOOP_SETTINGS if name in flags),
+        "adam" if settings.solver == "adam" else "",
+        head_name(settings),
     ]
     return "_".join(filter(None, parts))
 

@@ -49,6 +49,8 @@ class RunResult:
     note: str | None
     files: list[dict[str, Any]]  # each one's account
     fingerprint: str  # of the data and the settings, for --resume
+    config: str | None = None  # the name of the one that it was given
+    data: str | None = None  # a digest of the source and the target's test, for a table's rows
 
     @property
     def source_accuracy(self) -> float:

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dacombo.config import Settings
+from dacombo.config import Settings, solver_of
 from dacombo.core.arrays import Floats, Indices
 from dacombo.core.progress import bar
 from dacombo.core.tensors import SparseTensor, TensorBlocks, take_rows
 from dacombo.network.forward import Network
 from dacombo.training.block_scales import choose_scales
-from dacombo.training.supervised import Solution, SupervisedFit
+from dacombo.training.supervised import AdamFit, LbfgsFit, Solution, SupervisedFit
 from dacombo.training.training_set import TrainingSet
 
 TermScales = dict[str, Tensor]  # for a sparse block, a factor for each of its columns
@@ -22,7 +22,7 @@ TermScales = dict[str, Tensor]  # for a sparse block, a factor for each of its c
 @dataclass(frozen=True)
 class Folds:
     learner: "Learner"
-    solutions: list[Solution | None]  # of the fits that had all rows
+    solutions: list[Solution | None]  # of the L-BFGS fits that had all rows
     networks: list[Network]  # each trained without its own fold
     logits: Floats  # (folds, rows, classes), less the influence of each row's own label
     held_out: Floats  # (rows, classes): each row's from the network that left it out
@@ -60,9 +60,12 @@ class Learner:
     def start(self, rows: TrainingSet, near: Solution | None = None) -> SupervisedFit:
         """A fit to these labels, not yet run."""
         blocks = self._scaled
+        if solver_of(self.settings) == "adam":  # a head's own loss may want the unlabelled rows
+            is_target = torch.from_numpy(rows.in_pool | rows.is_labelled).to(self.device)
+            return AdamFit(blocks, self._targets(rows), self.scales, self.settings, is_target)
         if not rows.weights[~rows.is_true].any():
             blocks, rows, near = self._labelled, rows[rows.is_true], None
-        return SupervisedFit(blocks, self._targets(rows), self.scales, self.settings, near)
+        return LbfgsFit(blocks, self._targets(rows), self.scales, self.settings, near)
 
     def network(self, fit: SupervisedFit) -> Network:
         """The fit's, for blocks without the term scales."""

@@ -12,6 +12,7 @@ from dacombo.core.sparse import Block, Blocks, SparseRows
 from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.tokens import Hashes
 from dacombo.text.vocabulary import Vocabulary, least_frequency
+from dacombo.views import VIEWS
 from dacombo.views.base import View
 from dacombo.views.reader import Reader
 
@@ -60,6 +61,8 @@ class Embedder:
         """`blocks` are the documents', if they are at hand."""
         if blocks is None:
             blocks = {name: view.embed(documents) for name, view in self.views.items()}
+            for name in blocks.keys() - VIEWS.keys():
+                blocks[name] = checked(blocks[name], len(documents), name)
         known, usual = documents.known_words, self.usual_coverage.take(documents.languages)
         # One made-up ordinary word keeps a typo from making a two-word text foreign.
         share = (known / usual + (known > 0)) / (known + documents.unknown_words + 1)
@@ -83,8 +86,9 @@ def checked(block: Block, rows: int, name: str) -> Block:
     """Users write views too."""
     if not isinstance(block, SparseRows):
         block = np.ascontiguousarray(block, np.float32)
-        if block.ndim != 2 or len(block) != rows or not np.isfinite(block).all():
-            raise DacomboError(f"the view {name} must give a row of finite numbers for each text")
+    values = block.values if isinstance(block, SparseRows) else block
+    if len(block.shape) != 2 or len(block) != rows or not np.isfinite(values).all():
+        raise DacomboError(f"the view {name} must give a row of finite numbers for each text")
     return block
 
 
