@@ -6,7 +6,7 @@ import pytest
 import torch
 from helpers import ROOT, contents, metrics_of, python, sample, write_csv, write_rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tensorboard.plugins.hparams import api_pb2, metadata
+from tensorboard.plugins.hparams import metadata
 
 PAIR = ("train", "--corpus", "sample", "--pair", "books-music", "--device", "cpu")
 
@@ -52,14 +52,14 @@ def test_adam_has_curves_by_epoch_and_typed_hparams(cli):
         assert [event.step for event in board.Scalars(tag)] == [0, 1, 2, 3, 4]
     assert board.Scalars("loss")[-1].value < board.Scalars("loss")[0].value / 2
     saved = board.PluginTagToContent("hparams")
-    columns = metadata.parse_experiment_plugin_data(saved[metadata.EXPERIMENT_TAG]).hparam_infos
-    types = {column.name: api_pb2.DataType.Name(column.type) for column in columns}
-    assert [types[name] for name in ("views", "adapt", "seed")] == [
-        f"DATA_TYPE_{kind}" for kind in ("STRING", "BOOL", "FLOAT64")
-    ]
     start = metadata.parse_session_start_info_plugin_data(saved[metadata.SESSION_START_INFO_TAG])
-    assert start.hparams["solver"].string_value == "adam"
-    assert start.hparams["adapt"].HasField("bool_value")
+    assert {name: getattr(of, of.WhichOneof("kind")) for name, of in start.hparams.items()} == {
+        "pair": "books-music sample-en",
+        "views": "bow+doc2vec+svd",
+        "head": "logistic (adam)",
+        "adapt": False,
+        "seed": 0,
+    }
 
 
 def test_an_own_head_joins_a_grid_and_only_the_flag_imports_it(cli, monkeypatch):

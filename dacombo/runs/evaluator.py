@@ -61,13 +61,11 @@ class Evaluator:
 
 
 def hparams(settings: Settings, corpus: str, pair: str) -> dict[str, object]:
-    """Few enough that TensorBoard's table shows the scores without scrolling."""
+    """Five, as TensorBoard's table hides any more."""
     return {
-        "corpus": corpus,
-        "pair": pair,
+        "pair": f"{pair} {corpus}".strip(),
         "views": views_name(settings),
-        "head": head_name(settings),
-        "solver": solver_of(settings),
+        "head": head_name(settings) + " (adam)" * (solver_of(settings) == "adam"),
         "adapt": settings.adapt,
         "seed": settings.random_state,
     }

@@ -62,7 +62,9 @@ def grid_of(runs: list[Path]) -> Grid:
         _mean_cell(column) if len(column) == len(pairs) else None for column in by_set_up.values()
     ]
     unit = "pairs" if len(pairs) > 1 else "seeds"
-    caption = "Target accuracy in percent: mean and standard deviation over seeds."
+    has_seeds = any(cell and cell.seeds > 1 for row in rows.values() for cell in row)
+    over = "mean and standard deviation over seeds" if has_seeds else "one seed"
+    caption = f"Target accuracy in percent: {over}."
     p_values = _p_values(list(by_set_up.values()), means)
     if any(p is not None for p in p_values):
         caption += f" p: paired t-test over {unit} against the best,"
