@@ -9,8 +9,6 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import summary_v2 as hparams
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-_COMPARED = ("accuracy/target", "accuracy/source", "adaptation/estimated_target_accuracy", "loss")
-
 
 class Board:
     """torch's SummaryWriter would put hparams in a sub-run, and hide a full disk in its thread."""
@@ -20,14 +18,8 @@ class Board:
         self._write(file_version="brain.Event:2")
         # This drops a replaced run's points.
         self._write(session_log=SessionLog(status=SessionLog.START))
-        columns = [hparams.HParam(name) for name in settings]
-        metrics = [hparams.Metric(tag) for tag in _COMPARED]
-        self._write(summary=hparams.hparams_config_pb(columns, metrics))
-        self._write(
-            summary=hparams.hparams_pb(
-                {name: str(value) for name, value in settings.items()}, run_name
-            )
-        )
+        # With no list of columns, TensorBoard finds their types and values from all the runs.
+        self._write(summary=hparams.hparams_pb(dict(settings), run_name))
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
         entries = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]

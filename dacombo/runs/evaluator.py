@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dacombo import pipeline
 from dacombo.adaptation.corpus import Corpus
-from dacombo.config import Settings, plain_settings
+from dacombo.config import Settings, head_name, solver_of
 from dacombo.core.arrays import Floats
 from dacombo.inference.model import Model
 from dacombo.runs import scores
@@ -61,12 +61,11 @@ class Evaluator:
 
 
 def hparams(settings: Settings, corpus: str, pair: str) -> dict[str, object]:
-    """Few enough that TensorBoard's table shows the scores without scrolling."""
+    """Five, as TensorBoard's table hides any more."""
     return {
-        "corpus": corpus,
-        "pair": pair,
+        "pair": f"{pair} {corpus}".strip(),
         "views": views_name(settings),
-        "head": plain_settings(settings)["head"],
+        "head": head_name(settings) + " (adam)" * (solver_of(settings) == "adam"),
         "adapt": settings.adapt,
         "seed": settings.random_state,
     }
