@@ -14,6 +14,7 @@ from ablation import ablation, near_duplicates, pivots
 from common import print_table, reviews, run_sections
 from few_labels import labels, more_labels, setfit
 from groups import groups
+from heads import dann, solvers
 from languages import mixed_languages, multilingual_encoder, other_languages, prejudice, sentences
 from trials import DEFAULT, amazon, in_parallel, mean, trials
 from wild import disturbed, english_encoder, no_source, no_starter, wild, wild_peers
@@ -24,7 +25,6 @@ from dacombo.data.corpora import DOMAINS
 
 ENGLISH, JAPANESE, BLITZER = ("webis", "en"), ("webis", "ja"), ("blitzer", "en")
 NAMES = {ENGLISH: "Webis English", JAPANESE: "Webis Japanese", BLITZER: "Blitzer"}
-SEEDS = (0, 1, 2)
 LETTERS = {"bow": "v", "doc2vec": "e", "svd": "g"}
 
 
@@ -68,31 +68,14 @@ def peer_accuracies(corpus, seed=0):
 def benchmarks():
     def rows():
         for corpus, title in NAMES.items():
-            for starter in (True, False)[: 1 + (corpus == ENGLISH)]:
-                runs = [
-                    trials(
-                        amazon(*corpus),
-                        {"on": {}, "off": {"adapt": False}},
-                        Settings(starter=starter, random_state=seed),
-                    )
-                    for seed in SEEDS
-                ]
-                on, off = ([found for run in runs for found in run[name]] for name in ("on", "off"))
-                by_seed = " ".join(mean(run["on"]) for run in runs)
-                yield [
-                    title,
-                    starter,
-                    mean(on),
-                    by_seed,
-                    mean(off),
-                    *(mean(on, key) for key in TRUST),
-                ]
+            for starter in (True, False)[: 1 + (corpus != BLITZER)]:
+                variants = {"on": {}, "off": {"adapt": False}}
+                on, off = trials(amazon(*corpus), variants, Settings(starter=starter)).values()
+                trust = (mean(on, key) for key in TRUST)
+                yield [title, "yes" if starter else "no", mean(on), mean(off), *trust]
 
-    print_table(
-        "Between Amazon categories",
-        ["", "starter", "accuracy", "by seed", "no adaptation", *TRUST.values()],
-        rows(),
-    )
+    header = ["", "starter", "accuracy", "no adaptation", *TRUST.values()]
+    print_table("Between Amazon categories", header, rows())
 
 
 def amazon_peers():
@@ -185,6 +168,8 @@ if __name__ == "__main__":
         setfit,
         benchmarks,
         amazon_peers,
+        solvers,
+        dann,
         views,
         lopsided,
         encoder,

@@ -16,7 +16,9 @@ import torch
 from helpers import contents, metrics_of, python, sample
 
 import dacombo
+from dacombo.config import Settings
 from dacombo.inference import checkpoint
+from dacombo.inference.migrations import update_encoder_notes
 from dacombo.pretrained import int8
 from dacombo.pretrained.cache import VectorCache
 from dacombo.pretrained.encoder import SentenceEncoder, fastest_precision
@@ -337,7 +339,9 @@ def test_a_folders_hash_has_one_order_and_earlier_ones_from_windows_hold():
         Path("model", name).write_text("{}")
     assert locate("model")[1] == hashed(["B.json", "a/c.json", "a.json"])
     on_windows = hashed(["a/c.json", "a.json", "B.json"])
-    assert locate("model", on_windows, on_windows)[1] == on_windows
+    notes = {"revision": on_windows, "files": on_windows, "prompt": ""}
+    update_encoder_notes(notes, Settings(encoder="model"), reader_version=2)
+    assert locate("model", notes["revision"], notes["files"])[1] == on_windows
 
 
 def test_fetching_and_loading_print_nothing_and_leave_others_bars_on(encoder):

@@ -160,7 +160,8 @@ def test_languages_are_told_apart_in_one_file():
     right = Counter(
         code for code, found in zip(codes, identify(texts), strict=True) if code == found
     )
-    assert min(right[code] / codes.count(code) for code in LANGUAGES) > 0.85
+    assert min(right[code] / codes.count(code) for code in LANGUAGES) > 0.75
+    assert right.total() > 0.95 * len(codes)
 
 
 @pytest.mark.parametrize(

@@ -191,7 +191,7 @@ def _settings(
             "in Python, load it with views=[its class]"
         )
     values["views"] = [own.get(name, name) for name in values["views"]]
-    if "encoder" in sections["views"]:  # format 1's setting may be a relative path
+    if "encoder" in sections["views"]:
         values["encoder"] = encoder or sections["views"]["encoder"]["model"]
     return Settings(**values).validated()
 
@@ -232,6 +232,8 @@ def _embedder(sections: dict[str, Any], arrays: Arrays, settings: Settings) -> E
     )
     own = {view.name: view for view in settings.views if not isinstance(view, str)}
     kinds = VIEWS | migrations.earlier_views(reader.version) | own
+    if encoder := sections["views"].get("encoder"):
+        migrations.update_encoder_notes(encoder, settings, reader.version)
     views = {
         name: kinds[name](settings, _group(arrays, f"views/{name}/"), notes)
         for name, notes in sections["views"].items()

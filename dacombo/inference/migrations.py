@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePosixPath, PureWindowsPath
 from statistics import NormalDist
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dacombo.config import Settings
 from dacombo.core.arrays import Floats, Singles
+from dacombo.core.errors import import_extra
 from dacombo.core.inputs import identity
 from dacombo.core.sparse import Block, segment_sums
 from dacombo.inference.calibration import DRAWS, standard_normals
@@ -82,6 +85,41 @@ def _from_format_2(sections: Sections, arrays: Arrays) -> None:
     calibration["domains"] = [{"decision": calibration.pop("target"), "pool_texts": len(keys)}]
     calibration["group_sds"] = [0.4, 0.15]
     found["language_rows"] = {}
+
+
+def update_encoder_notes(notes: dict[str, str], settings: Settings, reader_version: int) -> None:
+    """In place. If the encoder's files are those that an earlier hash pinned, they get today's."""
+    if reader_version == Reader.version and "files" in notes:
+        return
+    from dacombo.pretrained import locate
+
+    revision = notes["revision"]
+    commit = None if revision.startswith(locate.HASH) else revision
+    folder = locate.folder_of(str(settings.encoder), commit)
+    if "prompt" not in notes:  # format 1 left it to the name that the model was trained under
+        import_extra("torch", "encoder")
+        from dacombo.pretrained.encoder import own_prompt
+
+        stated = settings.encoder_prompt
+        notes["prompt"] = own_prompt(folder, notes["model"]) if stated is None else stated
+    notes.setdefault("precision", "auto")
+
+    if commit and "files" not in notes:  # only the hub client's records can vouch for a copy
+        records = folder.glob(".cache/huggingface/download/*.safetensors.metadata")
+        commits = {record.read_text().partition("\n")[0] for record in records}
+        is_the_same = (commits or {folder.resolve().name}) == {commit}
+    else:
+        files = locate.files_in(folder, *locate.MODEL_FILES)
+        if "files" not in notes:  # format 1 hashed other runtimes' files too, and no template
+            found = (of for kind in locate.MODEL_FILES[:4] for of in folder.rglob(kind))
+            relative = (path.relative_to(folder) for path in found)
+            files = [path for path in relative if "/." not in f"/{path.as_posix()}"]
+        # Up to format 2, the files' order was the system's, and Windows ignores case.
+        orders = {tuple(sorted(files, key=kind)) for kind in (PurePosixPath, PureWindowsPath)}
+        hashes = (locate.hash_of(folder, order) for order in orders)
+        is_the_same = notes.get("files", revision) in hashes
+    if is_the_same:
+        notes["files"] = locate.hash_files(folder)
 
 
 def _made_up_pool(accuracy: float, slopes: Floats, biases: Floats, priors: Floats) -> Floats:

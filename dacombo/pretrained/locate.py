@@ -14,9 +14,9 @@ from dacombo.core.files import user_path
 from dacombo.core.progress import bars_are_shown
 
 # Configuration, tokenisers and safetensors: never code, and never pickled weights.
-_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors", "*.jinja"]
+MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors", "*.jinja"]
 _OTHER_RUNTIMES = ("onnx", "openvino")
-_HASH = "sha256:"
+HASH = "sha256:"
 
 
 def locate(name: str, revision: str | None = None, files: str | None = None) -> tuple[Path, str]:
@@ -24,21 +24,22 @@ def locate(name: str, revision: str | None = None, files: str | None = None) -> 
 
     Given a `revision`, only that is accepted, or a copy whose `hash_files` is `files`.
     """
-    commit = None if revision is None or revision.startswith(_HASH) else revision
-    is_local = user_path(name).is_dir()
-    folder = user_path(name) if is_local else _snapshot(name, commit)
+    commit = None if revision is None or revision.startswith(HASH) else revision
+    folder, is_local = folder_of(name, commit), user_path(name).is_dir()
     found = hash_files(folder) if is_local or (revision and not commit) else folder.name
     if revision is None:
         return folder, found
-    if found in (revision, files) or _matches_windows_order(folder, {revision, files}):
-        return folder, revision
-    if files is None and _matches_format_1(folder, revision):
+    if found in (revision, files):
         return folder, revision
     way_on = f"get it with `hf download NAME --revision {commit} --local-dir FOLDER`"
     raise DacomboError(
         f"the encoder {name} is not the one this model was trained with, as its files differ; "
         f"{way_on if commit else 'restore that one'}, or train again"
     )
+
+
+def folder_of(name: str, commit: str | None) -> Path:
+    return user_path(name) if user_path(name).is_dir() else _snapshot(name, commit)
 
 
 def files_in(folder: Path, *patterns: str) -> list[Path]:
@@ -53,34 +54,18 @@ def files_in(folder: Path, *patterns: str) -> list[Path]:
 
 def hash_files(folder: Path) -> str:
     """The same for a hub model and for any copy of its repository."""
-    return _hash(folder, files_in(folder, *_MODEL_FILES))
-
-
-def _hash(folder: Path, files: Iterable[Path], ignore_case: bool = False) -> str:
-    digest = hashlib.sha256()
     # Paths themselves sort differently on Windows.
-    for path in sorted(
-        files, key=lambda path: (Path(str(path).lower()) if ignore_case else path).parts
-    ):
+    return hash_of(folder, sorted(files_in(folder, *MODEL_FILES), key=lambda path: path.parts))
+
+
+def hash_of(folder: Path, files: Iterable[Path]) -> str:
+    """Of these files, in this order."""
+    digest = hashlib.sha256()
+    for path in files:
         with (folder / path).open("rb") as file:
             digest.update(path.as_posix().encode())
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    return _HASH + digest.hexdigest()
-
-
-def _matches_windows_order(folder: Path, hashes: set[str | None]) -> bool:
-    """Up to release 0.2, Windows hashed the files in an order that ignores case."""
-    return _hash(folder, files_in(folder, *_MODEL_FILES), ignore_case=True) in hashes
-
-
-def _matches_format_1(folder: Path, revision: str) -> bool:
-    """It kept a hash of other files, or only the commit, which the hub's client notes in a copy."""
-    if not revision.startswith(_HASH):
-        records = list(folder.glob(".cache/huggingface/download/*.safetensors.metadata"))
-        commits = {record.read_text().partition("\n")[0] for record in records}
-        return (commits or {folder.resolve().name}) == {revision}
-    found = (path.relative_to(folder) for kind in _MODEL_FILES[:4] for path in folder.rglob(kind))
-    return revision == _hash(folder, (path for path in found if "/." not in f"/{path.as_posix()}"))
+    return HASH + digest.hexdigest()
 
 
 class _Bar(tqdm):  # type: ignore[misc]
@@ -98,7 +83,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
             hub.snapshot_download(
                 repository,
                 revision=revision,
-                allow_patterns=_MODEL_FILES,
+                allow_patterns=MODEL_FILES,
                 ignore_patterns=[f"{runtime}/*" for runtime in _OTHER_RUNTIMES],
                 local_files_only=is_offline(),
                 tqdm_class=_Bar,

@@ -113,6 +113,7 @@ class _Experiment:
             measured=bool(estimates and estimates.is_measured),
             estimated_target_macro_f1=estimates.macro_f1 if estimates else None,
             starter=starter_role if self.corpus.uses_starter else None,
+            has_encoder=bool(run.settings.encoder),
             languages=model.language_rows,
             undecided_rows=int(self.corpus.rows.pool_counts @ ~is_readable),
             note=model.assessment.note,

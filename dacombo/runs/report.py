@@ -23,10 +23,12 @@ def write_report(run: Path, output: Path | None = None) -> Path:
 
 
 def _parts(result: RunResult, terms: dict[str, Any]) -> list[str]:
+    sides = list(wording.own_scores(result))
     return [
-        page.paragraphs([f"{wording.heading(result)}; {result.head} head."]),
-        _accuracy(result),
-        _errors(result, "target" if result.model.target else "source"),
+        page.paragraphs(
+            [*wording.estimates(result), f"{wording.heading(result)}; {result.head} head."]
+        ),
+        *([_accuracy(result), _errors(result, sides[0])] if sides else []),
         page.side_by_side(*starmap(_strongest_terms, terms["strongest"].items())),
         _new_terms(terms["new_in_target"]),
         "<h2>Data</h2>",
@@ -43,12 +45,11 @@ def _accuracy(result: RunResult) -> str:
             wording.percent(scored.macro_f1),
             wording.percent(scored.majority_accuracy),
         ]
-        for side, scored in vars(result.model).items()
-        if scored
+        for side, scored in wording.own_scores(result).items()
     ]
     table = page.table(["", "model", "baseline", "macro-F1", "majority class"], rows)
     about = "In percent, with 95% intervals. The baseline is an unadapted bag of words."
-    return page.section("Accuracy", about, table + page.paragraphs(wording.estimates(result)))
+    return page.section("Accuracy", about, table)
 
 
 def _errors(result: RunResult, side: str) -> str:
@@ -76,6 +77,8 @@ def _new_terms(entries: list[dict[str, Any]]) -> str:
         [entry["term"], entry["texts"], entry.get("class", ""), f"{entry.get('weight', 0):.2f}"]
         for entry in entries
     )
+    if not entries:
+        return ""
     table = page.table(["term", "texts", "leans", "weight"], rows)
     about = "Any weight they have was learned without labels."
     return page.section("Frequent target terms that the source never had", about, table)

@@ -44,6 +44,7 @@ class RunResult:
     labelled_rows: int = 0
     measured: bool = False  # the estimates rest on a fair sample of labelled rows
     starter: str | None = None  # "added" to the source, or itself the "source"
+    has_encoder: bool = False
     languages: dict[str, int] = field(default_factory=dict)  # the target's rows in each
     undecided_rows: int = 0  # in the languages that nothing can read
     note: str | None

@@ -1,5 +1,6 @@
 """Figures in words, the same for the terminal and for the report."""
 
+from math import ceil, floor
 from typing import Any
 
 from dacombo.knowledge.folders import language_name
@@ -41,9 +42,7 @@ def heading(result: RunResult) -> str:
 
 def scored_on(result: RunResult, side: str) -> str:
     if side == "source":
-        return (
-            f"{'starter' if result.starter == 'source' else 'source'} ({result.source_scored_on})"
-        )
+        return f"source ({result.source_scored_on})"
     return "target (transductive)" if result.transductive else "target (test file)"
 
 
@@ -54,49 +53,63 @@ def by_class(scored: Scores, classes: list[Any]) -> tuple[list[str], list[list[A
 
 
 def estimates(result: RunResult) -> list[str]:
-    lines = [_STARTER[result.starter]] if result.starter else []
-    lines += _languages(result)
-    lines += [f"Not self-trained: {result.note}."] * bool(result.note)
-    accuracy, ends = result.estimated_target_accuracy, result.estimated_target_accuracy_range
-    if not (result.target_prior and ends):
-        return lines
+    """The answer first, then what it rests on."""
+    lines = _answer(result) + _languages(result)
+    if result.labelled_rows and not result.measured:
+        lines.append(
+            f"The {result.labelled_rows:,} labelled rows were learnt from, but are no fair sample "
+            "of the target; `dacombo suggest` draws one."
+        )
+    if result.starter:
+        lines.append(_STARTER[result.starter])
+    if result.note:
+        lines.append(f"Not self-trained: {result.note}.")
+    return lines
+
+
+def own_scores(result: RunResult) -> dict[str, Scores]:
+    """By side, those that were measured on the user's data. The starter's own say nothing."""
+    sides = {"target": result.model.target, "source": result.model.source}
+    if result.starter == "source":
+        del sides["source"]
+    return {side: scored for side, scored in sides.items() if scored}
+
+
+def _answer(result: RunResult) -> list[str]:
+    shares, ends = result.target_prior, result.estimated_target_accuracy_range
+    if not (shares and ends):
+        return []
+    ranges = result.target_prior_range
+    mix = [f"{share:.0%} {label}" for label, share in zip(result.classes, shares, strict=True)]
+    if ranges and not result.prior_is_stated:
+        mix = [f"{share} ({_whole_span(of)})" for share, of in zip(mix, ranges, strict=True)]
+    accuracy = f"{result.estimated_target_accuracy:.0%} ({_whole_span(ends)})"
+    if result.estimated_target_macro_f1 is not None:
+        accuracy += f", macro-F1 about {100 * result.estimated_target_macro_f1:.0f}"
     basis = "Estimated from unlabelled text alone"
     if result.measured:
         basis = f"Measured on {result.labelled_rows:,} labelled rows"
     elif result.labelled_rows:
         basis = "Estimated, not measured"
-        lines.append(
-            f"The {result.labelled_rows:,} labelled rows were learnt from, but are no fair sample "
-            "of the target; `dacombo suggest` draws one."
-        )
-    ranges = result.target_prior_range or [[share, share] for share in result.target_prior]
-    mix = ", ".join(
-        f"{share:.0%} {label} ({100 * low:.0f}-{100 * high:.0f})"
-        for label, share, (low, high) in zip(
-            result.classes, result.target_prior, ranges, strict=True
-        )
-    )
-    expected = result.estimated_target_macro_f1
-    macro_f1 = "" if expected is None else f", macro-F1 about {100 * expected:.0f}"
-    lines.append(
-        f"{basis}, with 90% ranges: target accuracy {percent(accuracy)}% "
-        f"({_span(ends)}){macro_f1}; class mix{', as stated,' * result.prior_is_stated} {mix}"
-    )
-    too_wide = {
-        "accuracy": ends[1] - ends[0] > _USABLE_ACCURACY_WIDTH,
-        "class mix": max(high - low for low, high in ranges) > _USABLE_MIX_WIDTH,
-    }
-    if doubtful := " and the ".join(name for name, is_so in too_wide.items() if is_so):
-        steps = [
-            f"Label {'more' if result.measured else 100} rows (`dacombo suggest`, then --labelled)"
-        ]
-        steps += ["state the mix (--target-prior)"] * (
-            not (result.measured or result.prior_is_stated)
-        )
-        lines.append(
-            f"Too little is known of the {doubtful} to act on. "
-            f"{', '.join(steps)}, or add an --encoder."
-        )
+    lines = [
+        f"Class mix{', as stated' if result.prior_is_stated else ''}: {', '.join(mix)}",
+        f"Accuracy on the target: {accuracy}",
+        f"{basis}, with 90% ranges.",
+    ]
+
+    doubtful = ["accuracy"] if ends[1] - ends[0] > _USABLE_ACCURACY_WIDTH else []
+    widest = max(high - low for low, high in ranges or [ends])
+    if not result.prior_is_stated and widest > _USABLE_MIX_WIDTH:
+        doubtful.append("class mix")
+    if doubtful:
+        rows = "more" if result.measured else 100
+        steps = [f"Label {rows} rows (`dacombo suggest`, then --labelled)"]
+        if not (result.measured or result.prior_is_stated):
+            steps.append("state the mix (--target-prior)")
+        if not result.has_encoder:
+            steps.append("add an --encoder")
+        doubt = " and the ".join(doubtful)
+        lines.append(f"Too little is known of the {doubt} to act on. {', or '.join(steps)}.")
     return lines
 
 
@@ -106,10 +119,15 @@ def _languages(result: RunResult) -> list[str]:
     if result.undecided_rows:
         lines.append(
             f"{result.undecided_rows:,} rows stay undecided, as neither labels nor shipped "
-            "knowledge can read their language. Labelling some (`dacombo suggest`) would."
+            "knowledge can read their language. Label some of them (`dacombo suggest`)."
         )
     return lines
 
 
 def _span(ends: list[float]) -> str:
     return "-".join(map(percent, ends))
+
+
+def _whole_span(ends: list[float]) -> str:
+    """Rounded outwards, so that no range looks narrower than it is."""
+    return f"{floor(100 * ends[0])}-{ceil(100 * ends[1])}"

@@ -53,9 +53,8 @@ class Pretrained(View):
         name, notes, prompt = str(self.settings.encoder), self.notes, self.settings.encoder_prompt
         self.is_restored = bool(notes)
         self.folder, notes["revision"] = locate(name, notes.get("revision"), notes.get("files"))
-        if "prompt" not in notes:  # format 1 left it to the name that the model was trained under
-            known_as = notes.get("model", name)
-            notes["prompt"] = own_prompt(self.folder, known_as) if prompt is None else prompt
+        if not self.is_restored:
+            notes["prompt"] = own_prompt(self.folder, name) if prompt is None else prompt
         notes["model"] = name
 
     @classmethod
@@ -97,10 +96,9 @@ class Pretrained(View):
         device = choose_device(self.settings.device)
         notes, precision = self.notes, self.settings.encoder_precision
         if self.is_restored and precision == "auto":
-            # Keep the training's precision where this device has it. Format 1 took the fastest.
-            fastest = fastest_precision(device)
-            if (trained := notes.get("precision", fastest)) in (fastest, "float32"):
-                precision = trained
+            # Keep the training's precision where this device has it.
+            has_it = notes["precision"] in (fastest_precision(device), "float32")
+            precision = notes["precision"] if has_it else precision
         tokens = self.settings.encoder_tokens
         return _open(self.folder, notes["revision"], device, tokens, precision, notes["prompt"])
 
