@@ -22,8 +22,8 @@ from trials import (
 )
 
 from dacombo import pipeline
+from dacombo.analysis.shares import shares_of_scored
 from dacombo.inference.file_scoring import Verdicts
-from dacombo.inference.shares import ShareTally
 from dacombo.inference.suggestions import suggest
 from dacombo.training.training_set import TrainingSet
 
@@ -128,9 +128,8 @@ def _shares(pair, trained, with_peers):
             rng.choice(np.flatnonzero(is_positive), positives),
             rng.choice(np.flatnonzero(~is_positive), GROUP_ROWS - positives),
         ]
-        group, tally = type(scored)(*(part[rows] for part in scored)), ShareTally(model)
-        tally.add(group, [""] * GROUP_ROWS)
-        ours = tally.shares()[1]
+        group = scored.take(rows)
+        ours = shares_of_scored(model, group)[1]
         estimates = {
             "dacombo": ours["share"],
             "counting predictions": model.calibrate(group).argmax(1).mean(),

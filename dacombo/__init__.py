@@ -8,8 +8,8 @@ from dacombo.core.errors import CheckpointError, DacomboError
 if TYPE_CHECKING:
     from dacombo.classifier import ComboClassifier, Labelled, Unlabelled, load
     from dacombo.core.progress import progress_bars
-    from dacombo.inference.predictor import load_predictor, suggest
     from dacombo.knowledge.folders import starter
+    from dacombo.predictor import load_predictor, suggest
     from dacombo.views.base import View
 
 __version__ = "0.3.0"
@@ -28,9 +28,9 @@ __all__ = [
 ]
 _HOMES = {
     "View": "views.base",
-    "load_predictor": "inference.predictor",
+    "load_predictor": "predictor",
     "progress_bars": "core.progress",
-    "suggest": "inference.predictor",
+    "suggest": "predictor",
     "starter": "knowledge.folders",
 }
 

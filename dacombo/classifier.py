@@ -21,8 +21,8 @@ from dacombo.core.inputs import as_labels, as_texts, is_missing
 from dacombo.core.tensors import SparseTensor, to_tensors
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
-from dacombo.inference.predictor import Predictor
 from dacombo.knowledge.folders import Starter
+from dacombo.predictor import Predictor
 from dacombo.training.training_set import TrainingSet
 from dacombo.views.base import View
 

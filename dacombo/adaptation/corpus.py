@@ -96,7 +96,8 @@ def embed_rows(given: TrainingSet, settings: Settings, pool_texts: int) -> Corpu
         else:
             views[view.name], block = view.fit(documents, settings)
         blocks[view.name] = checked(block, len(rows), view.name)
-    embedder = Embedder(reader, views, usual_coverage(reader, documents))
+    in_pool = usual_coverage(reader, documents, rows.in_pool) if rows.in_pool.any() else None
+    embedder = Embedder(reader, views, usual_coverage(reader, documents), in_pool)
 
     members = {"source": given.in_source, "pool": given.in_pool, "labelled": given.is_labelled}
     return Corpus(

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from dacombo.adaptation.decision import expected_macro_f1
+from dacombo.analysis.shares import shares_of_scored
 from dacombo.core.arrays import Floats, Indices, wilson_interval
 from dacombo.inference.assessment import Domain, Estimates
 from dacombo.inference.calibration import DRAWS, RANGE_QUANTILES, standard_normals
 from dacombo.inference.model import Model, Scored
-from dacombo.inference.shares import ShareTally
 from dacombo.training.training_set import TrainingSet
 
 _DEVIATIONS = 1.645  # of a 90% range
@@ -52,9 +52,7 @@ def estimate(
 
 def for_whole_pool(model: Model, pool: Scored, stated: Floats | None) -> Estimates | None:
     """The model's estimates with the mix that `shares` gives its pool, unreadable rows and all."""
-    tally = ShareTally(model)
-    tally.add(pool, [""] * len(pool.logits))
-    if not (shares := tally.shares()):
+    if not (shares := shares_of_scored(model, pool)):
         return None
     mix = np.array([share["share"] for share in shares])
     ranges = np.array([[share["low"], share["high"]] for share in shares])
@@ -62,7 +60,7 @@ def for_whole_pool(model: Model, pool: Scored, stated: Floats | None) -> Estimat
         mix, ranges = stated, (ranges + (stated - mix)[:, None]).clip(0, 1)
 
     # A row that cannot be read is right by luck alone.
-    even, unread = 1 / len(mix), tally.unreadable.total() / shares[0]["rows"]
+    even, unread = 1 / len(mix), float(np.mean(~pool.is_readable[pool.is_answer]))
     found = model.assessment.estimates or Estimates(even, [even, even], [])
     accuracy = found.accuracy + unread * (even - found.accuracy)
     luck = np.array(RANGE_QUANTILES) - even

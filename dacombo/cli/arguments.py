@@ -68,13 +68,12 @@ def build_parser() -> argparse.ArgumentParser:
             help="in CSV, put no apostrophe before text like a formula",
         )
 
-    add = (shares := command("shares", "estimate each class's share, with its range")).add_argument
-    add("file")
-    add("--by", metavar="COLUMN", help="give shares for each of its values")
-    add("--period", choices=PERIODS, help="take that column as dates")
-    add("--date-format", metavar="FORMAT", help="for ambiguous dates, such as '%%d/%%m/%%Y'")
-    add("--output", metavar="FILE", help="a table, or a chart if .html; default: standard output")
-    add_layout(shares, with_labels=False)
+    _add_grouping(command("shares", "estimate each class's share and its change, with ranges"))
+    topics = command("topics", "list what the rows of a class talk about, and what rose")
+    add = topics.add_argument
+    add("--class", dest="label", default="negative", metavar="NAME", help="default: %(default)s")
+    add("--top", type=int, default=10, metavar="N", help="topics for each group and period")
+    _add_grouping(topics)
 
     evaluate = command("evaluate", "score a model against a labelled file")
     evaluate.add_argument("file")
@@ -98,6 +97,16 @@ def build_parser() -> argparse.ArgumentParser:
         help=".html; for a table also .md, .tex or .csv. Default: report.html in a run's folder",
     )
     return parser
+
+
+def _add_grouping(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE")
+    add("--by", action="append", metavar="COLUMN", help="group by its values; may be repeated")
+    add("--period", choices=PERIODS, help="take the last --by as dates")
+    add("--date-format", metavar="FORMAT", help="for ambiguous dates, such as '%%d/%%m/%%Y'")
+    add("--output", metavar="FILE", help="a table, or a page if .html; default: standard output")
+    add_layout(parser, with_labels=False)
 
 
 def _add_training(parser: argparse.ArgumentParser) -> None:

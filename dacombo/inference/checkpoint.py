@@ -119,6 +119,7 @@ def _take_apart(model: Model) -> tuple[dict[str, Any], Arrays]:
             "reader": reader.version,
             "languages": reader.languages.codes,
             "usual_coverage": embedder.usual_coverage.tolist(),
+            "pool_coverage": None if (own := embedder.pool_coverage) is None else own.tolist(),
         },
         "views": {name: view.notes for name, view in embedder.views.items()},
         "network": {"widths": network.widths, "own_head": module is not None},
@@ -232,7 +233,8 @@ def _embedder(sections: dict[str, Any], arrays: Arrays, settings: Settings) -> E
         name: kinds[name](settings, _group(arrays, f"views/{name}/"), notes)
         for name, notes in sections["views"].items()
     }
-    return Embedder(reader, views, np.array(described["usual_coverage"]))
+    in_pool = np.array(described["pool_coverage"]) if described.get("pool_coverage") else None
+    return Embedder(reader, views, np.array(described["usual_coverage"]), in_pool)
 
 
 def _assessment(sections: dict[str, Any], arrays: Arrays) -> Assessment:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import atomic_file
-from dacombo.runs import page
+from dacombo.reports import page
 from dacombo.runs.grid import Cell, Grid
 from dacombo.tables.table import Table, batch_of
 from dacombo.tables.writers import Writer

@@ -6,7 +6,8 @@ from typing import Any
 
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import read_json
-from dacombo.runs import page, wording
+from dacombo.reports import page
+from dacombo.runs import wording
 from dacombo.runs.plan import REPORT, TERMS
 from dacombo.runs.result import RunResult
 from dacombo.tables.accounts import describe_account

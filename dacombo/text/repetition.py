@@ -37,9 +37,12 @@ class Boilerplate:
         self.keys = keys
 
     @classmethod
-    def find(cls, domains: Sequence[Sequence[str]]) -> "Boilerplate":
+    def find(
+        cls, domains: Sequence[Sequence[str]], least_share: float = _LEAST_SHARE
+    ) -> "Boilerplate":
         """In each domain's distinct texts."""
-        return cls(np.unique(np.concatenate([_NONE, *map(_shared_shingles, domains)])))
+        shared = [_shared_shingles(texts, least_share) for texts in domains]
+        return cls(np.unique(np.concatenate([_NONE, *shared])))
 
     def strip(self, texts: Sequence[str]) -> Sequence[str]:
         if not len(self.keys):
@@ -94,10 +97,10 @@ def originals(texts: Sequence[str]) -> Indices:
     return found
 
 
-def _shared_shingles(texts: Sequence[str]) -> Hashes:
+def _shared_shingles(texts: Sequence[str], least_share: float) -> Hashes:
     sample = texts[:: len(texts) // _JUDGED_TEXTS + 1]
     sample = sample[:: sum(map(len, sample)) // _JUDGED_CHARACTERS + 1]
-    least = max(_LEAST_ROWS, _LEAST_SHARE * len(sample))
+    least = max(_LEAST_ROWS, least_share * len(sample))
     tokens = tokenize(sample)[0]
     hashes, firsts = _shingles(tokens)
     keys, counts = _rows_with(hashes, tokens.rows.take(firsts), least)

@@ -37,6 +37,7 @@ class Embedder:
     reader: Reader
     views: dict[str, View]
     usual_coverage: Floats  # (languages,): the share of known words in a new text
+    pool_coverage: Floats | None = None  # the same for a new text of the target, to tell drift by
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -88,12 +89,14 @@ def checked(block: Block, rows: int, name: str) -> Block:
     return block
 
 
-def usual_coverage(reader: Reader, documents: Documents) -> Floats:
+def usual_coverage(reader: Reader, documents: Documents, among: Mask | bool = True) -> Floats:
     """Had a text been left out, its words would be known if enough other texts have them."""
     words, languages = documents.words, len(reader.languages.codes)
     is_sure = words.document_frequency() > least_frequency(len(documents))
     is_sure[reader.vocabulary.first_punctuation :] = False
     known = words.with_values(words.by_column(is_sure.astype(np.float32))).row_sums()
     every = documents.known_words + documents.unknown_words
-    totals = [np.bincount(documents.languages, of, languages) + 1.0 for of in (known, every)]
+    totals = [
+        np.bincount(documents.languages, of * among, languages) + 1.0 for of in (known, every)
+    ]
     return totals[0] / totals[1]

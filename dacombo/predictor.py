@@ -1,22 +1,26 @@
 """A fitted model's public methods. They need neither torch nor scikit-learn."""
 
+import logging
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.core.arrays import Floats
-from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
-from dacombo.core.inputs import as_labels, as_texts, is_missing
+from dacombo.core.inputs import as_texts
 from dacombo.inference import checkpoint
 from dacombo.inference.explanation import Explanation, explain
 from dacombo.inference.model import Model
-from dacombo.inference.shares import Share, ShareTally
 from dacombo.inference.suggestions import choose_rows
 from dacombo.views.base import View
+
+if TYPE_CHECKING:
+    from dacombo.analysis.findings import Findings
+    from dacombo.analysis.shares import Share
+    from dacombo.analysis.topics import Topic, TopicRequest
 
 
 class Predictor:
@@ -40,19 +44,50 @@ class Predictor:
         """The indices of `n` texts to label: a fair sample, without repeats or labelled ones."""
         return choose_rows(self._fitted(), as_texts(pool), n)
 
-    def shares(self, texts: Iterable[Any], by: Iterable[Hashable] | None = None) -> list[Share]:
-        """Each class's share with a 90% range, overall or by group. Non-answers are left out."""
-        model, texts = self._fitted(), as_texts(texts)
-        groups = ["all"] * len(texts) if by is None else as_labels(by, "by")
-        if len(groups) != len(texts):
-            raise DacomboError(f"there are {len(texts)} texts, but `by` has {len(groups)} groups")
-        tally = ShareTally(model)
-        tally.add(model.score(texts), [None if is_missing(group) else group for group in groups])
-        return tally.shares()
+    def shares(
+        self,
+        texts: Iterable[Any],
+        by: Iterable[Hashable] | None = None,
+        period: Iterable[Any] | None = None,
+    ) -> "list[Share]":
+        """Each class's share with a 90% range, overall or by group. Non-answers are left out.
+
+        `period` has a sortable value for each text, and adds the change since the period before.
+        """
+        return list(self._findings(texts, by, period).shares())
+
+    def topics(
+        self,
+        texts: Iterable[Any],
+        by: Iterable[Hashable] | None = None,
+        period: Iterable[Any] | None = None,
+        label: Any = "negative",
+        top: int = 10,
+    ) -> "list[Topic]":
+        """The `top` phrases of the texts of one class, in each group and period, and which rose."""
+        from dacombo.analysis.topics import TopicRequest
+
+        wanted = TopicRequest.checked(self._fitted(), label, top)
+        return self._findings(texts, by, period, wanted).topics()
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a checkpoint. It replaces an earlier one there, and nothing else."""
         checkpoint.save(self._fitted(), user_path(folder))
+
+    def _findings(
+        self,
+        texts: Iterable[Any],
+        by: Iterable[Hashable] | None,
+        period: Iterable[Any] | None,
+        wanted: "TopicRequest | None" = None,
+    ) -> "Findings":
+        from dacombo.analysis.findings import Findings  # late, so that a service starts quickly
+        from dacombo.analysis.sources import Lists
+
+        found = Findings(self._fitted(), Lists(texts, by, period), wanted)
+        if found.drift:
+            logging.getLogger("dacombo").warning(found.drift.remark)
+        return found
 
     def _fitted(self) -> Model:
         return self.model_

@@ -20,15 +20,20 @@ th:first-child, td:first-child { text-align: left; max-width: 20rem; overflow-wr
 .side-by-side { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start }
 .side-by-side > div { flex: 1 1 22rem }
 svg { max-width: 22rem; font-size: 11px; fill: currentColor } line { stroke: var(--rule) }
-svg.wide { max-width: none } polygon, rect { fill: var(--ink); opacity: .22 }
+polygon, rect { fill: var(--ink); opacity: .22 }
 circle { fill: var(--ink) } polyline { fill: none; stroke: var(--ink) }
 """
 
 
-def write(path: Path, title: str, parts: Iterable[str]) -> None:
-    head = f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>"
+def write(path: Path, title: str, parts: Iterable[str], style: str = "") -> None:
+    head = f"<title>{escape(title)}</title><style>{_STYLE}{style}</style><h1>{escape(title)}</h1>"
     with atomic_file(path) as draft:
         draft.write_text("\n".join([_HEAD, head, *parts]), encoding="utf-8", errors="replace")
+
+
+def isolated(text: str) -> str:
+    """Users' text inside ours, such that one written from right to left cannot reorder the rest."""
+    return f"<bdi>{escape(text)}</bdi>"
 
 
 def paragraphs(lines: list[str]) -> str:

@@ -1,0 +1,1 @@
+"""Shares, changes, topics and drift, over one stream of scored, grouped rows."""
