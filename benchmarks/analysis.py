@@ -152,7 +152,7 @@ def topics():
     print_table("People's reasons that ten topics match", header, map(row, REASON_FILES))
 
 
-def rising(trials=100):
+def rising(trials=60):
     def risen(domain, texts):
         found = _model(domain).topics(texts, period=np.arange(len(texts)) // 800)
         return [topic["topic"].lower() for topic in found if topic["rising"]]

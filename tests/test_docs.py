@@ -59,6 +59,17 @@ def test_the_walk_through_from_a_file_to_a_weekly_chart(cli):
     assert sum(row["flagged"] == "True" for row in negatives) > 0.85 * len(negatives)
 
 
+def test_the_monthly_recipe(cli):
+    follow("monthly.md", cli)
+    answer = re.search('class="answer">(.*)', Path("month.html").read_text(encoding="utf-8"))[1]
+    assert "<b>up " in answer and "parcel" in answer.lower()
+    assert len(read_csv("products.csv")) == 12
+    assert metrics_of("runs/feb")["measured"] and metrics_of("runs/feb")["labelled_rows"] == 120
+    january, _, february, _ = read_csv("restated.csv")
+    assert float(january["share"]) == pytest.approx(0.4, abs=0.06)
+    assert float(february["change_low"]) > 0
+
+
 def test_the_python_page(cli):
     assert follow("python.md", cli)["loss"] < 0.2
 

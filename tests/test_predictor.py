@@ -34,7 +34,7 @@ import sys, dacombo
 from dacombo.cli.main import main
 for folder in sys.argv[1:]:
     assert list(dacombo.load_predictor(folder).predict(["wonderful"])) == ["positive"]
-    for command in ("predict", "evaluate", "suggest", "shares"):
+    for command in ("predict", "evaluate", "suggest", "shares", "topics"):
         assert main([command, folder, "in.csv"]) == 0
     assert main(["explain", folder, "--text", "dull"]) == 0
 print({HEAVY})"""

@@ -63,7 +63,9 @@ class Mentions:
             lists,
             _boilerplate(model, own, others),
         ).without_addressees(range(len(own.texts), len(own.texts) + len(others.texts)))
-        self.row_bounds = words.rows.searchsorted(np.arange(len(own.texts) + 1))  # in words
+        self.row_bounds = words.rows.searchsorted(
+            np.arange(len(own.texts) + 1, dtype=np.int32)
+        )  # in words
         codes = [code for listed in lists.values() for code in listed.codes]
         self.phrases = phrases = Phrases.find(words, self.row_bounds[-1], prefixes(codes))
 
@@ -78,7 +80,7 @@ class Mentions:
         self.set_words = np.bincount(set_of_word, minlength=self.starter_set + 1)
 
         sets = set_of_word[phrases.firsts]
-        is_first = np.diff(sets, prepend=-1) != 0
+        is_first = sets != np.roll(sets, 1)
         is_first[phrases.bounds[:-1]] = True
         self._starts = np.flatnonzero(is_first)  # of each entry's occurrences
         self.counts = np.diff(self._starts, append=len(sets))

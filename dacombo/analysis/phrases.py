@@ -14,13 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.analysis import variants
-from dacombo.analysis.words import CONTENT, WEAK, Words
+from dacombo.analysis.words import CONTENT, WEAK, Places, Words
 from dacombo.core.arrays import Floats, Indices, Mask
 from dacombo.text.lookup import Lookup
 from dacombo.text.tokens import BASE, Hashes
 
 LEAST_ROWS = 3
 _MOST_WORDS, _MOST_CHARACTERS = 3, 12
+_PIECE = 200_000
 _MOST_STEMMED = 20_000  # the commonest words
 # A function word belongs to a phrase, as in "on hold", if it leads that word mostly, and so many
 # times as often as it leads any.
@@ -34,8 +35,8 @@ class _Found(NamedTuple):
     """Phrases of one length, and their occurrences in order of place."""
 
     length: int
-    firsts: Indices  # (occurrences,), each one's first word
-    phrases: Indices  # (occurrences,)
+    firsts: Places  # (occurrences,), each one's first word
+    phrases: Places  # (occurrences,)
     counts: Indices  # (phrases,), among the words that count
     has_lead: bool = False  # they start with the function word before their first word
 
@@ -51,12 +52,12 @@ class _Found(NamedTuple):
         firsts[self.phrases] = self.firsts
         return firsts
 
-    def at(self, firsts: Indices) -> Indices:
+    def at(self, firsts: Indices) -> Places:
         """The phrases that start at these words, each of which must start one."""
-        return self.phrases[self.firsts.searchsorted(firsts)]
+        return self.phrases[self.firsts.searchsorted(firsts.astype(np.int32))]
 
     def only(self, is_kept: Mask) -> "_Found":
-        kept, numbers = is_kept[self.phrases], is_kept.cumsum() - 1
+        kept, numbers = is_kept[self.phrases], is_kept.cumsum(dtype=np.int32) - 1
         phrases = numbers[self.phrases[kept]]
         return self._replace(firsts=self.firsts[kept], phrases=phrases, counts=self.counts[is_kept])
 
@@ -104,46 +105,58 @@ def _described(found: _Found, words: Words) -> tuple[NDArray[Any], ...]:
 def _stems(words: Words, prefixes: Sequence[str]) -> Hashes:
     keys, counts = np.unique(words.hashes[~words.is_unspaced], return_counts=True)
     keys = keys[np.argsort(-counts, kind="stable")[:_MOST_STEMMED]]
-    places, numbers = Lookup(keys).find(words.hashes)
-    any_place = np.zeros(len(keys), int)
-    any_place[numbers] = places
-    stems = words.hashes.copy()
-    stems[places] = keys[variants.heads(words.spelt(any_place), prefixes)][numbers]
+    numbers = _numbers(keys, words.hashes)
+    any_place = np.zeros(len(keys) + 1, int)  # the last is for the words without a number
+    any_place[numbers] = np.arange(len(numbers), dtype=np.int32)
+    heads = variants.heads(words.spelt(any_place[:-1]), prefixes)
+    stems: Hashes = np.r_[keys[heads], np.zeros(1, np.uint64)][numbers]
+    stems[numbers < 0] = words.hashes[numbers < 0]
     return stems
 
 
 def _candidates(words: Words, stems: Hashes, counted: int) -> Iterator[_Found]:
     continues = words.continues & (stems != np.roll(stems, 1))
-    spaced = np.flatnonzero(~words.is_unspaced)
+    spaced = np.flatnonzero(~words.is_unspaced).astype(np.int32)
     for found in _grown(spaced, stems, continues, counted, _MOST_WORDS, in_order=False):
         yield found
         if found.length == 1:
             yield _with_leads(found, words, stems, counted)
 
-    unspaced = np.flatnonzero(words.is_unspaced)
+    unspaced = np.flatnonzero(words.is_unspaced).astype(np.int32)
     if len(unspaced):
         runs = _grown(unspaced, stems, words.continues, counted, _MOST_CHARACTERS, in_order=True)
         yield from _whole_words(runs, words)
 
 
 def _grown(
-    firsts: Indices, stems: Hashes, continues: Mask, counted: int, longest: int, in_order: bool
+    firsts: Places, stems: Hashes, continues: Mask, counted: int, longest: int, in_order: bool
 ) -> Iterator[_Found]:
     keys = stems[firsts]
     for length in range(1, longest + 1):
-        found, places = _recurring(length, keys, firsts, counted)
+        found, keys = _recurring(length, keys, firsts, counted)
+        grows = np.zeros(len(keys), bool)
+        grows[:-1] = (np.diff(found.firsts) == 1) & continues[found.firsts[:-1] + length]
+        firsts, keys = found.firsts[grows], keys[grows]
         yield found
-        grows = np.flatnonzero(np.diff(found.firsts) == 1)
-        grows = grows[continues[found.firsts[grows] + length]]
-        firsts, keys = found.firsts[grows], keys[places[grows]]
         keys = (keys * BASE if in_order else keys) + stems[firsts + length]
 
 
-def _recurring(length: int, keys: Hashes, firsts: Indices, counted: int) -> tuple[_Found, Indices]:
-    """Also gives the places, among these, of the occurrences that are kept."""
-    distinct, counts = np.unique(keys[: firsts.searchsorted(counted)], return_counts=True)
-    places, phrases = Lookup(distinct[counts >= LEAST_ROWS]).find(keys)
-    return _Found(length, firsts[places], phrases, counts[counts >= LEAST_ROWS]), places
+def _recurring(length: int, keys: Hashes, firsts: Places, counted: int) -> tuple[_Found, Hashes]:
+    """Also gives the keys of the occurrences that are kept."""
+    distinct, counts = np.unique(keys[: firsts.searchsorted(np.int32(counted))], return_counts=True)
+    distinct, counts = distinct[counts >= LEAST_ROWS], counts[counts >= LEAST_ROWS]
+    phrases = _numbers(distinct, keys)
+    is_kept = phrases >= 0
+    return _Found(length, firsts[is_kept], phrases[is_kept], counts), keys[is_kept]
+
+
+def _numbers(distinct: Hashes, keys: Hashes) -> Places:
+    """Each key's place among the distinct ones, or -1. Pieces keep the memory small."""
+    lookup, numbers = Lookup(distinct), np.full(len(keys), -1, np.int32)
+    for start in range(0, len(keys), _PIECE):
+        places, found = lookup.find(keys[start : start + _PIECE])
+        numbers[start + places] = found
+    return numbers
 
 
 def _with_leads(single: _Found, words: Words, stems: Hashes, counted: int) -> _Found:
@@ -179,13 +192,17 @@ def _whole_words(runs: Iterator[_Found], words: Words) -> Iterator[_Found]:
 
 def _then_nothing(runs: Iterator[_Found]) -> Iterator[_Found]:
     yield from runs
-    none = np.zeros(0, int)
-    yield _Found(0, none, none, none)
+    none = np.zeros(0, np.int32)
+    yield _Found(0, none, none, np.zeros(0, int))
 
 
-def _once_a_row(found: _Found, words: Words) -> tuple[Indices, Indices]:
+def _once_a_row(found: _Found, words: Words) -> tuple[Places, Indices]:
     """Occurrences by phrase and then place, without a row's repeats; and each phrase's rows."""
     places = max(len(words.rows), 1)
-    phrases, firsts = np.divmod(np.sort(found.phrases * places + found.firsts), places)
-    is_new = (np.diff(phrases, prepend=-1) != 0) | (np.diff(words.rows[firsts], prepend=-1) != 0)
-    return firsts[is_new].astype(np.int32), np.bincount(phrases[is_new], None, len(found.counts))
+    keys = found.phrases * np.int64(places)
+    keys += found.firsts
+    keys.sort()
+    phrases, firsts = (keys // places).astype(np.int32), (keys % places).astype(np.int32)
+    is_new = np.ones(len(keys), bool)
+    is_new[1:] = (np.diff(phrases) != 0) | (np.diff(words.rows[firsts]) != 0)
+    return firsts[is_new], np.bincount(phrases[is_new], None, len(found.counts))

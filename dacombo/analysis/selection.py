@@ -11,12 +11,10 @@ from dacombo.analysis.mentions import Mentions
 from dacombo.analysis.quotes import Quotes
 from dacombo.core.arrays import Floats, Indices
 
-_COVERED_WORTH = 0.3  # of a row that a topic has already
+_COVERED_WORTH = 0.2  # of a row that a topic has already
 _WHOLE_SHARE = 0.6  # a longer phrase that has so many of a phrase's rows stands for it
-# A phrase repeats a topic if it has so many of the topic's rows, and
-_RELATED_ROWS = 0.2  # one of its words too, or else hardly a row of its own;
-_SAME_ROWS = 0.6  # or if the two share so many of the rows that have either.
-_HARDLY_OWN = 0.1
+_RELATED_ROWS = 0.2  # of a topic's: a phrase that has so many, and one of its words, repeats it
+_SAME_ROWS = 0.6  # as does any phrase that shares so many of the rows that have either
 
 
 @dataclass(eq=False)
@@ -52,7 +50,7 @@ class Candidate:
         if self.stems <= topic.stems:
             return True
         shared = self.shared_rows(topic)
-        if self.stems & topic.stems or self.count - shared <= _HARDLY_OWN * self.count:
+        if self.stems & topic.stems:
             return shared >= _RELATED_ROWS * topic.count
         return shared >= _SAME_ROWS * (self.count + topic.count - shared)
 

@@ -113,6 +113,8 @@ def _shared_shingles(texts: Sequence[str], least_share: float) -> Hashes:
     is_fixed = np.zeros(len(keys), bool)
     for length in _lengths(tokens):
         whole, starts = tokens.ngrams(length)
+        if not len(whole):
+            continue
         has_length = whole.take(starts.searchsorted(examples), mode="clip") == keys
         part = 2 * length // 3 + (length == _SHINGLE)
         parts, starts = tokens.ngrams(part)
