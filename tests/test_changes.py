@@ -1,5 +1,6 @@
 import csv
 import logging
+import re
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from helpers import ROOT, sample, shifted_reviews, write_csv, write_rows
 import dacombo
 from dacombo.knowledge.folders import starter_rows
 
+SIDES = ("negative", "positive")
 CHANGE = ["change", "change_low", "change_high"]
 
 
@@ -141,6 +143,23 @@ def test_groups_by_period_over_files_are_the_same_as_in_python(cli, run_folder):
     by_both = table_of(cli("shares", run_folder, "jan.csv", *flags[2:6]))
     assert by_both[-1]["group"] == "south / 2024-01-30" and "change" not in by_both[0]
     assert "twice" in cli("shares", run_folder, "jan.csv", "./jan.csv", status=2).err
+
+
+def test_the_answer_names_the_groups_that_moved(cli, run_folder):
+    texts, labels = sample("dvd")
+    bad, good = ([t for t, of in zip(texts, labels, strict=True) if of == name] for name in SIDES)
+    months = {"worse": (good, bad), "better": (bad, good), "same": (good, good)}
+    rows = [
+        [shop, f"2024-0{month}-01", text]
+        for shop, both in months.items()
+        for month, own in enumerate(both, 1)
+        for text in own
+    ]
+    write_rows("in.csv", [["shop", "day", "text"], *rows])
+    flags = ["--by", "shop", "--by", "day", "--period", "month", "--output", "page.html"]
+    cli("shares", run_folder, "in.csv", *flags)
+    text = re.sub("<.*?>", "", Path("page.html").read_text(encoding="utf-8"))
+    assert re.search(r"rose for worse \(\+.*fell for better \(−.*no clear change for same\.", text)
 
 
 def test_files_settle_each_others_dates_or_keep_their_own(cli, run_folder):

@@ -262,7 +262,7 @@ def test_the_page_answers_first_and_keeps_text_as_text(cli, months):
     assert re.search(
         r"In 2024-02, \d+% of 463 rows for <i> were negative: up .* from 2024-01", text
     )
-    parts = ["Rising: “turnstile”", "Share negative", "63 rows", "<img src=x>", "Figures"]
+    parts = ["Rising: “turnstile”", "Share negative", "63 rows, ", "<img src=x>", "Figures"]
     assert sorted(parts, key=text.index) == parts
 
 

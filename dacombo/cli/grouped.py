@@ -106,8 +106,8 @@ class GroupedCommand:
         remarks = [f"Shares have 90% ranges. The classifier's errors are {basis}."]
         if self.source.period:
             remarks.append(
-                "A change is clear if its own range leaves out 0. By chance, so does that of up "
-                "to one unchanged share in ten."
+                "A change is clear if its own range leaves out 0. By chance, so does that of "
+                "about one unchanged share in ten."
             )
         return remarks + self._uncounted(found)
 

@@ -1,5 +1,6 @@
 """Shares and topics -> the sentences that a reader in a hurry needs, as HTML."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from dacombo.analysis.shares import Share
@@ -21,8 +22,14 @@ def answer(rows: Sequence[Share], topics: Sequence[Topic], periods: Sequence[str
         sentence = _extremes(latest, label)
     sentence = f"In {periods[-1]}, {sentence}" if periods else sentence[0].upper() + sentence[1:]
 
-    rising = [topic for topic in topics if topic["rising"] and topic["period"] == periods[-1]]
-    names = [f"“{isolated(of['topic'])}”{_in_group(of['group'])}" for of in rising]
+    groups_of = defaultdict[str, list[str]](list)
+    for topic in topics:
+        if topic["rising"] and topic["period"] == periods[-1]:
+            groups_of[topic["topic"]] += [isolated(topic["group"])] if topic["group"] else []
+    names = [
+        f"“{isolated(phrase)}”" + (f" ({_listed(groups)})" if groups else "")
+        for phrase, groups in groups_of.items()
+    ]
     return sentence + (f" Rising: {_listed(names)}." if names else "")
 
 

@@ -15,7 +15,8 @@ from dacombo.reports.answer import answer, points
 
 _EXCERPT = 220  # characters
 _STYLE = """
-body { overflow-wrap: anywhere; print-color-adjust: exact } h2, h3 { break-after: avoid }
+body { overflow-wrap: anywhere; print-color-adjust: exact }
+h2, h2 + p, h3 { break-after: avoid }
 h1 { font-size: 1rem; font-weight: 400; opacity: .7 } h3 { margin: 1.2rem 0 0 }
 .answer { font-size: 1.35rem; line-height: 1.35 }
 .warning { border-inline-start: 4px solid #c2410c; padding-inline-start: .7rem }
