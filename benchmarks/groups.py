@@ -8,7 +8,7 @@ from common import print_table
 from trials import DEFAULT, TUNING, Wild, family, in_parallel, left_out, mean, take, wild
 
 from dacombo import pipeline
-from dacombo.inference.shares import ShareTally
+from dacombo.analysis.shares import shares_of_scored
 from dacombo.training.training_set import TrainingSet
 
 LEAST_ROWS = 60
@@ -99,9 +99,7 @@ def group_errors(found, group_sds=None):
     model, results = found["model"], []
     if group_sds:
         model = replace(model, assessment=replace(model.assessment, group_sds=group_sds))
-    tally = ShareTally(model)
-    tally.add(found["scored"], found["groups"].tolist())
-    for share in tally.shares():
+    for share in shares_of_scored(model, found["scored"], found["groups"].tolist()):
         own = found["groups"] == share["group"]
         if share["class"] == "negative" and own.sum() >= LEAST_ROWS:
             truth = found["is_negative"][own].mean()

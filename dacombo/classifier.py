@@ -22,8 +22,8 @@ from dacombo.core.tensors import Views, plain_modes, to_tensors, torch_defaults
 from dacombo.inference import checkpoint
 from dacombo.inference.model import Model
 from dacombo.inference.module import ComboModule
-from dacombo.inference.predictor import Predictor
 from dacombo.knowledge.folders import Starter
+from dacombo.predictor import Predictor
 from dacombo.training.training_set import TrainingSet
 from dacombo.views.base import View
 

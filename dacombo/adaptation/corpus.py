@@ -19,7 +19,7 @@ from dacombo.inference.model import Seen
 from dacombo.knowledge.lexicon import shipped_lexicon
 from dacombo.knowledge.polarity import OPINION
 from dacombo.text.documents import Documents, by_chunk
-from dacombo.text.repetition import Boilerplate, originals
+from dacombo.text.repetition import Boilerplate, judged_rows, originals
 from dacombo.text.typed import clean_all
 from dacombo.text.vocabulary import NO_KEYS, Vocabulary
 from dacombo.training.training_set import TrainingSet
@@ -27,7 +27,6 @@ from dacombo.views import chosen_views
 from dacombo.views.embedder import Embedded, Embedder, checked, usual_coverage
 from dacombo.views.reader import Reader, non_answers
 
-_JUDGED_ROWS, _JUDGED_CHARACTERS = 3000, 1_000_000
 T = TypeVar("T")
 
 
@@ -77,7 +76,8 @@ def embed_rows(given: TrainingSet, settings: Settings, pool_texts: int) -> Corpu
     for view in (view for view in chosen_views(settings) if view.is_saved(settings)):
         views[view.name], block = view.fit(documents, settings)
         blocks[view.name] = checked(block, len(rows), view.name)
-    embedder = Embedder(reader, views, usual_coverage(reader, documents))
+    in_pool = usual_coverage(reader, documents, rows.in_pool) if rows.in_pool.any() else None
+    embedder = Embedder(reader, views, usual_coverage(reader, documents), in_pool)
 
     members = {"source": given.in_source, "pool": given.in_pool, "labelled": given.is_labelled}
     return Corpus(
@@ -99,9 +99,10 @@ def _reader(
     """One that has no terms yet, and the rows with their languages."""
     typed = np.array(_joined(clean_all, rows.texts.tolist()), object)
     sources = (rows.domains == name for name in sorted(set(rows.domains[rows.in_source])))
-    samples = [_judged(np.flatnonzero(domain), typed) for domain in (rows.in_pool, *sources)]
+    domains = (rows.in_pool, *sources)
+    samples = [np.flatnonzero(of)[judged_rows(typed[of].tolist())] for of in domains]
     found = [Boilerplate.find(typed[sample].tolist()) for sample in samples]
-    boilerplate = _united(found)
+    boilerplate = Boilerplate.union(found)
 
     table = tell_languages(rows, _joined(boilerplate.strip, typed.tolist()), is_multilingual)
     reader = Reader(
@@ -115,18 +116,8 @@ def _reader(
         if len(own.keys):
             classes = rows.labels[sample].argmax(1) if at else _votes(reader, rows.texts[sample])
             found[at] = own.unless_decisive(typed[sample].tolist(), classes)
-    reader = replace(reader, boilerplate=_united(found))
+    reader = replace(reader, boilerplate=Boilerplate.union(found))
     return reader, replace(rows, languages=_languages(reader, rows.texts.tolist()))
-
-
-def _judged(rows: Indices, texts: NDArray[np.object_]) -> Indices:
-    """Enough of these rows to show their boilerplate, spread over the file."""
-    rows = rows[:: len(rows) // _JUDGED_ROWS + 1]
-    return rows[:: sum(map(len, texts[rows])) // _JUDGED_CHARACTERS + 1]
-
-
-def _united(parts: Sequence[Boilerplate]) -> Boilerplate:
-    return Boilerplate(np.unique(np.concatenate([part.keys for part in parts])))
 
 
 def _votes(reader: Reader, texts: NDArray[np.object_]) -> Indices:

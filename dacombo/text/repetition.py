@@ -23,6 +23,7 @@ from dacombo.text.tokens import (
 
 # A shingle is a run of tokens. In an unspaced script, where a token is a character, it is longer.
 _SHINGLE, _UNSPACED_SHINGLE = 4, 8
+_JUDGED_TEXTS, _JUDGED_CHARACTERS = 3000, 1_000_000
 _LEAST_ROWS, _LEAST_SHARE = 8, 0.03
 # Of the rows with its first or its last two thirds, a fixed wording has nearly all. People's own
 # favourite phrases, such as "one of the best", have many variants.
@@ -40,9 +41,13 @@ class Boilerplate:
         self.keys = keys
 
     @classmethod
-    def find(cls, texts: Sequence[str]) -> "Boilerplate":
-        """In a sample of one domain's distinct texts."""
-        return cls(_shared_shingles(texts))
+    def find(cls, texts: Sequence[str], least_share: float = _LEAST_SHARE) -> "Boilerplate":
+        """In one domain's distinct texts."""
+        return cls(_shared_shingles([texts[at] for at in judged_rows(texts)], least_share))
+
+    @classmethod
+    def union(cls, parts: Sequence["Boilerplate"]) -> "Boilerplate":
+        return cls(np.unique(np.concatenate([part.keys for part in parts])))
 
     def strip(self, texts: Sequence[str]) -> Sequence[str]:
         if not len(self.keys):
@@ -116,8 +121,14 @@ def originals(texts: Sequence[str]) -> Indices:
     return found
 
 
-def _shared_shingles(sample: Sequence[str]) -> Hashes:
-    least = max(_LEAST_ROWS, _LEAST_SHARE * len(sample))
+def judged_rows(texts: Sequence[str]) -> range:
+    """Enough of the texts to show their boilerplate, spread over the file."""
+    rows = range(0, len(texts), len(texts) // _JUDGED_TEXTS + 1)
+    return rows[:: sum(len(texts[at]) for at in rows) // _JUDGED_CHARACTERS + 1]
+
+
+def _shared_shingles(sample: Sequence[str], least_share: float) -> Hashes:
+    least = max(_LEAST_ROWS, least_share * len(sample))
     written, spelling = tokenize(sample)
     tokens = _numbers_alike(written, spelling)
     hashes, firsts = _shingles(tokens)
@@ -131,6 +142,8 @@ def _shared_shingles(sample: Sequence[str]) -> Hashes:
     is_fixed = np.zeros(len(keys), bool)
     for length in _lengths(tokens):
         whole, starts = tokens.ngrams(length)
+        if not len(whole):
+            continue
         has_length = whole.take(starts.searchsorted(examples), mode="clip") == keys
         part = 2 * length // 3 + (length == _SHINGLE)
         parts, starts = tokens.ngrams(part)
