@@ -14,10 +14,12 @@ from trials import (
     TWO_CLASSES,
     figures,
     in_parallel,
+    left_out,
     mean,
     model_figures,
     take,
     wild,
+    worst,
     worst_loss,
 )
 
@@ -31,7 +33,7 @@ from dacombo.training.training_set import TrainingSet
 PLANS = [
     (0, "", 1),
     (30, "random", 1),
-    (100, "random", 3),
+    (100, "random", 2),
     (100, "suggested", 1),
     (300, "random", 1),
 ]
@@ -52,7 +54,7 @@ def _rng(pair, draw):
 
 def _pair(settings, plans, pair):
     (texts, labels), (pool, pool_labels), (test, truth) = pair.data()
-    found = {}
+    settings, found = left_out(settings, pair), {}
     for count, how, draws in plans:
         for draw in range(draws):
             picked = _rng(pair, draw).permutation(len(pool))[:count]
@@ -166,6 +168,7 @@ def curve(title, pairs, settings, plans):
         return [
             f"{plan[0]} {plan[1]}",
             *(mean(results[plan], key) for key in (*COLUMNS, "caught")),
+            worst(results[plan]),
             worst_loss(pair_means, results[0, ""]),
             mean(alone, "macro_f1") if alone else "",
         ]
@@ -174,6 +177,7 @@ def curve(title, pairs, settings, plans):
         "labels",
         *COLUMNS.values(),
         "recall at 0.9",
+        "furthest outside",
         "worst pair",
         "the encoder on the labels alone",
     ]

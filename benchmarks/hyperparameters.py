@@ -49,7 +49,7 @@ QUANTILE_WEIGHTS = 1 / np.sqrt(QUANTILES * (1 - QUANTILES))
 
 # Where the search starts, whichever domains are left out.
 START = {
-    "offset_sd": 1.0,
+    "offset_sd": 0.65,
     "shape_rows": 100,
     "opinion_slope": 6,
     "opinion_bias": -0.7,
@@ -59,7 +59,7 @@ START = {
     "silent_middle_share": 0.3,
     "middle_rows": 10,
 }
-GROUP_SDS = [[mix, offset] for mix in (0.2, 0.3, 0.4) for offset in (0.08, 0.11, 0.15, 0.2)]
+GROUP_SDS = [[mix, offset] for mix in (0.3, 0.4, 0.6) for offset in (0.08, 0.11, 0.15, 0.2)]
 GROUP_CASES = [
     *groups.natural(100, draws=2),
     *groups.by_mix(100, trials.NO_SOURCE + trials.OTHER_TARGETS[::6]),
@@ -150,7 +150,7 @@ def fit(observed, observed_groups, left_out):
         return quantile_loss(at(logs), observed) + 0.01 * logs @ logs
 
     simplex = np.r_[np.zeros((1, len(START))), 0.4 * np.eye(len(START))]
-    options = {"initial_simplex": simplex, "maxfev": 250}
+    options = {"initial_simplex": simplex, "maxfev": 200}
     best = minimize(loss, simplex[0], method="Nelder-Mead", options=options).x
     return {name: float(f"{value:.3g}") for name, value in asdict(at(best)).items()}
 

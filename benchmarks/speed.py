@@ -167,8 +167,8 @@ def _doc2vec(language):
                 ]
             )
 
-        vocabulary, documents = Vocabulary.fit(known, settings)
-        later = vocabulary.read_all(unseen)
+        vocabulary = Vocabulary.fit(known, settings)
+        documents, later = vocabulary.read(known), vocabulary.read(unseen)
         our_fit, (view, vectors) = timed(lambda d=documents: Doc2Vec.fit(d, settings), 3)
         our_inference, inferred = timed(lambda v=view, d=later: v.embed(d), 3)
         tokens, later_tokens = peers.tokenize(known, language), peers.tokenize(unseen, language)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dacombo.core.inputs import identity
 from dacombo.knowledge import folders
+from dacombo.knowledge.compiling import SECTIONS, shipped_lexicon
 from dacombo.knowledge.identification import identify
-from dacombo.knowledge.lexicon import SECTIONS, shipped_lexicon
 from dacombo.knowledge.phrases import PhraseTable, split
 from dacombo.knowledge.polarity import EMPHASIS, OPINION, read_polarity
 from dacombo.text.tokens import tokenize

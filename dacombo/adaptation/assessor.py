@@ -189,7 +189,7 @@ class Assessor:
         """Without a pool the labelled rows stand in, and nothing narrows the unknown offset."""
         reference = logits[self.sample(logits, self._known(language))]
         distance = self.target.distances[language]
-        offsets = standard_normals(logits.shape[1]) * self.fitted.offset_sd * distance
+        offsets = standard_normals(logits.shape[1]) * self.fitted.offset_sd * np.sqrt(distance)
         slopes = calibration.slope * self._slope_factors(language, self.fitted.slope_sd * distance)
         biases = calibration.bias + offsets
         priors = softmax(slopes[:, None, None] * reference + biases[:, None]).mean(1)

@@ -16,7 +16,7 @@ from dacombo.core.arrays import Indices
 from dacombo.core.devices import choose_device
 from dacombo.core.tensors import SparseTensor, TensorBlocks, to_tensors
 from dacombo.inference.model import Seen
-from dacombo.knowledge.lexicon import shipped_lexicon
+from dacombo.knowledge.compiling import shipped_lexicon
 from dacombo.knowledge.polarity import OPINION
 from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.repetition import Boilerplate, judged_rows, originals

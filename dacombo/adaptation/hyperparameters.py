@@ -13,7 +13,7 @@ class Hyperparameters:
     """Each `_sd` is a standard deviation from one target to another."""
 
     # The logits as a witness.
-    offset_sd: float  # in log-odds, for each unit of distance
+    offset_sd: float  # in log-odds, times the root of the distance
     shape_rows: float  # logits are only roughly normal, so their shape counts as so many rows
     # Opinion words as a witness: a text's net opinion o gives log-odds of slope * o + bias.
     opinion_slope: float

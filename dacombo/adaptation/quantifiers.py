@@ -118,7 +118,7 @@ class JointModel:
     def _logits(self, mixture: Mixture, evidence: Evidence) -> Floats:
         """The log-likelihood of each mix, with the offset and the separation summed out."""
         fitted, distance = self.hyperparameters, evidence.distance
-        offset_variance = (fitted.offset_sd * distance) ** 2 + mixture.sampling_variance
+        offset_variance = fitted.offset_sd**2 * distance + mixture.sampling_variance
         log_slope, slope_sd = evidence.log_slope(fitted)
         slope_variance = slope_sd**2 + mixture.slope_variance
         misfit = mixture.misfit * min(fitted.shape_rows, len(evidence.pool))

@@ -5,6 +5,7 @@ the labelled ones, and their rows' other words are much like any row's.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,11 @@ from dacombo.adaptation.languages import LEAST_ROWS
 from dacombo.core.arrays import Floats, Indices, Mask
 from dacombo.knowledge.lexicon import Lexicon
 from dacombo.text.documents import Documents, by_chunk
-from dacombo.text.repetition import FIXEDNESS
+from dacombo.text.repetition import FIXEDNESS, judged_rows
 from dacombo.text.tokens import tokenize
 from dacombo.text.vocabulary import Vocabulary
 from dacombo.training.training_set import TrainingSet
 
-_JUDGED_ROWS = 2000  # of each side
 _OVERUSE = 3.0  # times the labelled rows' rate
 # The least share of the pool's rows, and the log odds ratio under which it says nothing of them.
 # A lexicon's entry gets more benefit of the doubt than a term that nobody vouches for.
@@ -62,10 +62,10 @@ def without_topics(
     is_topic, kept = np.zeros(len(vocabulary.keys), bool), list(lexicons)
     for language, lexicon in enumerate(lexicons):
         own = rows.languages == language
-        pool = np.flatnonzero(own & rows.in_pool)[:_JUDGED_ROWS]
-        others = np.flatnonzero(own & ~rows.in_pool)[:_JUDGED_ROWS]
-        if len(pool) >= LEAST_ROWS and len(others):
-            texts = [cleaned[at] for at in (*pool, *others)]
+        sides = (list(compress(cleaned, own & side)) for side in (rows.in_pool, ~rows.in_pool))
+        pool, others = ([side[at] for at in judged_rows(side)] for side in sides)
+        if len(pool) >= LEAST_ROWS and others:
+            texts = pool + others
             in_pool = np.arange(len(texts)) < len(pool)
             kept[language], votes = _without_stock_words(lexicon, texts, in_pool)
             is_topic |= _topic_terms(vocabulary, texts, in_pool, votes)
@@ -89,6 +89,7 @@ def _without_stock_words(
     leanings = np.sign(np.bincount(found.items, polarity, count))
     votes = votes_without(is_suspect)
     is_stock = is_suspect & (leanings * found.log_odds_ratios(votes) < _ENTRY_ODDS)
+    is_stock &= np.count_nonzero(votes) >= LEAST_ROWS  # or there is nothing to judge by
     # Where nearly all rows agree, true praise tells none apart either. But a stock word is often
     # contradicted by its own rows, or else stands in one place, as a greeting does.
     for entry in np.flatnonzero(is_stock):

@@ -126,5 +126,3 @@ def _boilerplate(model: Model, own: Texts, others: Texts) -> Boilerplate:
         Boilerplate.find(ours + rest, least_share=_PERVASIVE_SHARE),
     )
     return Boilerplate.union(found)
-
-

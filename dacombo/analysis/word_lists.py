@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dacombo.knowledge import folders
+from dacombo.knowledge.compiling import shipped_lexicon
 from dacombo.knowledge.identification import identify
-from dacombo.knowledge.lexicon import Lexicon, shipped_lexicon
+from dacombo.knowledge.lexicon import Lexicon
 from dacombo.knowledge.phrases import PhraseTable, split
 from dacombo.text.tokens import LETTER, tokenize
 

@@ -1,32 +1,18 @@
 """One language's lexicon, and what it finds in texts once negation and "but" are allowed for."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacombo.core.arrays import Indices, Mask, Singles, spans
-from dacombo.knowledge import folders
-from dacombo.knowledge.phrases import STEM_MARK, Matches, Phrase, PhraseTable, split
-from dacombo.text.tokens import PUNCTUATION, UNSPACED, Spelling, Tokens, normalise
+from dacombo.knowledge.phrases import Matches, PhraseTable
+from dacombo.text.tokens import PUNCTUATION, UNSPACED, Spelling, Tokens
 
-_OPINION = {
-    "very negative": -3.0,
-    "negative": -2.0,
-    "mildly negative": -1.0,
-    "mildly positive": 1.0,
-    "positive": 2.0,
-    "very positive": 3.0,
-}
-_CONNOTATION = {"bad connotation": -1.5, "good connotation": 1.5}
-_ROLES = ("negators", "trailing negators", "but", "although", "wishes", "people")
-SECTIONS = (*_OPINION, *_CONNOTATION, *_ROLES, "no opinion")
-NEGATOR, TRAILING_NEGATOR, BUT, ALTHOUGH, WISH, PEOPLE = (1 << bit for bit in range(len(_ROLES)))
-_HAS_NEGATOR = PEOPLE << 1  # so that a second one, as many languages want, does not undo it
-_HASHTAG_WORDS = 3  # the most that a phrase may have to be known run together, as in #neveragain
+ROLES = ("negators", "trailing negators", "but", "although", "wishes", "people")
+NEGATOR, TRAILING_NEGATOR, BUT, ALTHOUGH, WISH, PEOPLE = (1 << bit for bit in range(len(ROLES)))
+HAS_NEGATOR = PEOPLE << 1  # so that a second one, as many languages want, does not undo it
 
 # Saved models depend on these, as they do on the tokeniser.
 _CONCEDED = 0.4  # the weight of what stands before "but", or after "although"
@@ -62,49 +48,66 @@ class Lexicon:
         opinion = self.arrays["opinion"].take(entries)
         connotation = self.arrays["connotation"].take(entries)
         parts, about_people = tokens.parts.take(starts), starts[:0]
-        if np.count_nonzero(roles):
+        # Most short texts have few of the roles, and each step is skipped without its own.
+        if present := int(np.bitwise_or.reduce(roles)):
             marks = (tokens.kinds == PUNCTUATION).nonzero()[0]
-            clauses = marks.searchsorted(starts) + parts + (roles & BUT > 0).cumsum()
-            if np.count_nonzero(is_people := roles & PEOPLE > 0):
-                is_polar = (opinion != 0) | (connotation != 0)
-                about_people = _about_people(tokens, marks, matches, is_people, starts[is_polar])
-            is_negated, is_lone = self._negation(matches, roles, clauses, opinion != 0)
-            opinion *= np.where(is_negated, np.where(opinion < 0, -_NEGATED_COMPLAINT, -1), 1)
-            connotation = np.where(is_negated, -connotation, connotation) + _LONE_NEGATOR * is_lone
-            opinion *= ~(_follows(roles & WISH > 0, clauses) & (opinion > 0))
-
-            ends = marks[_IS_SENTENCE_END.take(spelling.points.take(spelling.lasts.take(marks)))]
-            sentences = ends.searchsorted(starts) + parts
-            before_but = _follows((roles & BUT > 0)[::-1], sentences[::-1])[::-1]
-            is_conceded = before_but | _follows(roles & ALTHOUGH > 0, clauses)
-            weights = np.where(is_conceded, _CONCEDED, 1)
-            opinion, connotation = opinion * weights, connotation * weights
+            clauses = marks.searchsorted(starts) + parts
+            if present & BUT:
+                clauses += (roles & BUT > 0).cumsum()
+            if present & PEOPLE:
+                polar = starts[(opinion != 0) | (connotation != 0)]
+                about_people = _about_people(tokens, marks, matches, roles & PEOPLE > 0, polar)
+            if present & (NEGATOR | TRAILING_NEGATOR):
+                negated, lone = self._negation(matches, roles, clauses, opinion != 0)
+                opinion[negated] *= np.where(opinion[negated] < 0, -_NEGATED_COMPLAINT, -1)
+                connotation[negated] *= -1
+                connotation[lone] += _LONE_NEGATOR
+            if present & WISH:
+                wished = _rest_of_span(_having(roles, WISH), clauses)
+                opinion[wished] = np.minimum(opinion[wished], 0)
+            if present & (BUT | ALTHOUGH):
+                points = spelling.points.take(spelling.lasts.take(marks))
+                sentences = marks[_IS_SENTENCE_END.take(points)].searchsorted(starts) + parts
+                buts = _having(roles, BUT)
+                is_last = np.diff(sentences.take(buts), append=-1) != 0
+                before_but = spans(sentences.searchsorted(sentences[buts[is_last]]), buts[is_last])
+                after_although = _rest_of_span(_having(roles, ALTHOUGH), clauses)
+                conceded = np.concatenate([before_but, after_although])
+                opinion[conceded] *= _CONCEDED
+                connotation[conceded] *= _CONCEDED
         return Reading(parts >> 1, starts, entries, opinion, connotation, about_people)
 
     def _negation(
         self, matches: Matches, roles: Indices, clauses: Indices, is_opinion: Mask
-    ) -> tuple[Mask, Mask]:
-        """Which matches are negated, and which are negators that found no opinion to negate."""
+    ) -> tuple[Indices, Indices]:
+        """The matches that are negated, and the negators that found no opinion to negate."""
         starts, stops, _ = matches
         reach_before, reach_after = self.arrays["reaches"].tolist()
-        negator = _latest(roles & NEGATOR > 0)
-        is_negated = (negator >= 0) & (clauses == clauses.take(negator))
-        is_negated &= (starts - stops.take(negator) < reach_before) & (roles == 0)
+        negators = _having(roles, NEGATOR)
+        ends = np.minimum(
+            starts.searchsorted(stops.take(negators) + reach_before),
+            clauses.searchsorted(clauses.take(negators), "right"),
+        )
+        np.minimum(ends[:-1], negators[1:] + 1, out=ends[:-1])  # the next one takes over
+        negated, by = spans(negators + 1, ends), negators.repeat(ends - negators - 1)
+        is_plain = roles.take(negated) == 0
+        negated, by = negated[is_plain], by[is_plain]
         is_lone = roles & (NEGATOR | TRAILING_NEGATOR) > 0
-        is_lone[negator[is_negated & is_opinion]] = False
-        if reach_after:
+        is_lone[by[is_opinion.take(negated)]] = False
+        if reach_after and len(opinions := is_opinion.nonzero()[0]):
             trailing = (is_lone & (roles & TRAILING_NEGATOR > 0)).nonzero()[0]
-            word = _latest(is_opinion).take(trailing)
-            reaches = (word >= 0) & (clauses.take(word) == clauses.take(trailing))
+            word = opinions.take(opinions.searchsorted(trailing) - 1)
+            reaches = (word < trailing) & (clauses.take(word) == clauses.take(trailing))
             reaches &= starts.take(trailing) - stops.take(word) < reach_after
-            is_negated[word[reaches]], is_lone[trailing[reaches]] = True, False
-        return is_negated, is_lone
+            is_lone[trailing[reaches]] = False
+            negated = np.concatenate([negated, word[reaches]])
+        return negated, is_lone.nonzero()[0]
 
 
 def _about_people(
     tokens: Tokens, marks: Indices, matches: Matches, is_people: Mask, polar: Indices
 ) -> Indices:
-    """Each word for people; and its whole clause if that says little else, as "I am blind." does."""
+    """Each word for people; and its clause if that says little else, as "I am blind." does."""
     starts, stops = matches.starts[is_people], matches.stops[is_people]
     parts, ends = tokens.parts.take(starts), np.concatenate([[0], marks + 1, [len(tokens.parts)]])
     firsts = np.maximum(ends.take(marks.searchsorted(starts)), tokens.bounds.take(parts))
@@ -115,71 +118,12 @@ def _about_people(
     return spans(np.where(is_bare, firsts, starts), np.where(is_bare, lasts, stops))
 
 
-def _latest(chosen: Mask) -> Indices:
-    """For each item, the last chosen one up to it, or -1."""
-    return np.maximum.accumulate(np.where(chosen, np.arange(len(chosen)), -1))
+def _having(roles: Indices, role: int) -> Indices:
+    return (roles & role > 0).nonzero()[0]
 
 
-def _follows(chosen: Mask, spans: Indices) -> Mask:
-    """Whether each item has a chosen one before it in its span."""
-    latest = _latest(chosen)
-    follows: Mask = (latest >= 0) & (spans.take(latest) == spans)
-    return follows
-
-
-@cache
-def shipped_lexicon(code: str) -> Lexicon:
-    """For `UNKNOWN`, the emoji, emoticons and ratings that all languages share."""
-    described = folders.description(code) if code != folders.UNKNOWN else {}
-    opinion: dict[Phrase, float] = {}
-    connotation: dict[Phrase, float] = {}
-    roles: dict[Phrase, int] = defaultdict(int)
-    for section, entries in folders.lexicon_entries(code, SECTIONS).items():
-        joined = [entry.replace("'", "") for entry in entries if "'" in entry]
-        for phrase in split(entries + joined):
-            roles[phrase] |= 1 << _ROLES.index(section) if section in _ROLES else 0
-            if section in _OPINION:
-                opinion.setdefault(phrase, _OPINION[section])
-            elif section in _CONNOTATION:
-                connotation.setdefault(phrase, _CONNOTATION[section])
-    for phrase in opinion:
-        if len(phrase) > 1 and roles.get(phrase[:1], 0) & NEGATOR:
-            roles[phrase] |= _HAS_NEGATOR
-    for word, score in folders.word_scores(code).items():
-        if (word,) not in roles:
-            roles[word,], connotation[word,] = 0, score
-
-    numbers = {phrase: number for number, phrase in enumerate(filter(None, roles), 1)}
-    hashtags = {
-        ("#", "".join(phrase)): numbers[phrase]
-        for phrase in opinion
-        if 1 < len(phrase) <= _HASHTAG_WORDS and _can_be_run_together(phrase)
-    }
-    respellings = [
-        str.maketrans(
-            {
-                normalise(letter): typed
-                for letter, typed in table.items()
-                if len(normalise(letter)) == 1
-            }
-        )
-        for table in described.get("respellings", [])
-    ]
-    prefixes = ["", *described.get("prefixes", [])]
-
-    def spellings(word: str) -> Iterator[str]:
-        for typed in dict.fromkeys([word, *map(word.translate, respellings)]):
-            yield from (prefix + typed for prefix in prefixes if typed != word or prefix)
-
-    arrays: dict[str, NDArray[Any]] = {
-        "roles": np.array([0, *map(roles.get, numbers)], np.uint8),
-        "opinion": np.array([0, *(opinion.get(of, 0) for of in numbers)], np.float32),
-        "connotation": np.array([0, *(connotation.get(of, 0) for of in numbers)], np.float32),
-        "reaches": np.array([described.get(f"reach_{side}", 0) for side in ("before", "after")]),
-    }
-    return Lexicon(arrays | dict(PhraseTable.build(hashtags | numbers, spellings).arrays))
-
-
-def _can_be_run_together(phrase: Phrase) -> bool:
-    letters = "".join(phrase)
-    return letters.isalpha() and STEM_MARK not in letters and len(letters) > 2 * len(phrase)
+def _rest_of_span(matches: Indices, span_numbers: Indices) -> Indices:
+    """What follows these matches in their spans."""
+    ends = span_numbers.searchsorted(span_numbers.take(matches), "right")
+    np.minimum(ends[:-1], matches[1:], out=ends[:-1])  # so that nothing is listed twice
+    return spans(matches, ends)

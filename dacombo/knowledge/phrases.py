@@ -91,13 +91,16 @@ class PhraseTable:
         values, lengths = node_values.take(forms), np.ones_like(places)
         open_at = (self._goes_on.take(forms) & (following > 0)).nonzero()[0]
         nodes, length = forms.take(open_at), 1
-        while len(open_at):
+        while len(open_at):  # one word further each time
             keys = nodes << _FORM_BITS | following.take(open_at + (length - 1))
             went_on, edges = self._edges.find(keys.view(np.uint64))
             open_at, nodes, length = open_at.take(went_on), edges + self._first_inner, length + 1
             found = node_values.take(nodes)
             ended = found.nonzero()[0]
-            values[open_at.take(ended)], lengths[open_at.take(ended)] = found.take(ended), length
+            whole = open_at.take(ended)
+            values[whole], lengths[whole] = found.take(ended), length
+            goes_on = self._goes_on.take(nodes).nonzero()[0]
+            open_at, nodes = open_at.take(goes_on), nodes.take(goes_on)
 
         matched = values.nonzero()[0]
         starts = places.take(matched)

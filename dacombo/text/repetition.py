@@ -72,7 +72,7 @@ class Boilerplate:
         counts = np.zeros((len(self.keys), is_member.shape[1]))
         for _, firsts, shingles in self._occurrences(tokens):
             np.add.at(counts, shingles, is_member[tokens.rows[firsts]])
-        is_pure = counts > _DECISIVE * counts.sum(1, keepdims=True) + 0.5
+        is_pure = counts >= np.maximum(_DECISIVE * counts.sum(1, keepdims=True), _LEAST_ROWS)
         is_open = is_member.sum(0) < FIXEDNESS * is_member.sum()
         return Boilerplate(self.keys[~(is_pure & is_open).any(1)])
 

@@ -6,8 +6,10 @@ Saved models depend on these rules, as they do on the tokeniser's.
 import html
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 _LINK = re.compile(r"(?:https?://|\bwww\.)[!-~]+", re.IGNORECASE)
 _TAG = re.compile(
@@ -15,32 +17,28 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&#?\w{1,10};")  # html.unescape alone would take the "&not" of "this&nothing"
-_HASHTAG = re.compile(r"#\w+")
+_JOINED_HASHTAG = re.compile(r"#[^\W_]*?(?:[a-zà-ÿа-я][A-ZÀ-ÞА-Я]|_)\w*")
 _JOINT = re.compile(r"(?<=[a-zà-ÿа-я])(?=[A-ZÀ-ÞА-Я])|_")
 _ARABIC_MARKS = re.compile("[\u0640\u064b-\u0652]")  # the stretching stroke, and optional vowels
 _LETTER = "[A-Za-z\u00c0-\u06ff\u1e00-\u1eff]"  # of the scripts whose stretched words are misread
 _STRETCH = re.compile(rf"({_LETTER})\1\1+")
 _WORD = re.compile(f"{_LETTER}+")
 
-_MAY_NEED_CLEANING = np.zeros(0x110000, bool)
-_MAY_NEED_CLEANING[[*map(ord, "/<&#"), 0x640, *range(0x64B, 0x653)]] = True
-
 
 def clean_all(texts: Sequence[str]) -> list[str]:
-    """Most texts need nothing, which NumPy finds out ten times as fast as the patterns would."""
-    joined = " ".join(texts).encode("utf-32-le", "surrogatepass")
-    points = np.frombuffer(joined, np.uint32)
-    doubled = points[1:] == points[:-1]
-    thirds = (doubled[1:] & doubled[:-1]).nonzero()[0]
-    stretches = thirds[points.take(thirds) >= ord("A")]
-    marks = _MAY_NEED_CLEANING.take(points).nonzero()[0]
-    cleaned = list(texts)
-    if len(marks) or len(stretches):
-        ends = (np.fromiter(map(len, texts), np.intp, len(texts)) + 1).cumsum()
-        for places, clean in ((marks, _without_markup), (stretches, _unstretched)):
-            for row in set(ends.searchsorted(places, "right").tolist()):
-                cleaned[row] = clean(cleaned[row])
-    return cleaned
+    cleaned = [
+        _without_markup(text) if "&" in text or "#" in text or "/" in text or "<" in text else text
+        for text in texts
+    ]
+    # Few texts need more, which NumPy finds out twenty times as fast as a pattern would.
+    joined = " ".join(cleaned)
+    if joined.isascii():
+        points = np.frombuffer(joined.encode(), np.uint8)
+    else:
+        points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+        if np.count_nonzero(points - np.uint32(0x640) <= 0x12) and _ARABIC_MARKS.search(joined):
+            return _unstretched([_ARABIC_MARKS.sub("", text) for text in cleaned])
+    return _unstretched(cleaned, points)
 
 
 def _without_markup(text: str) -> str:
@@ -51,21 +49,42 @@ def _without_markup(text: str) -> str:
     if "://" in text:
         text = _LINK.sub(" ", text)
     if "#" in text:
-        text = _HASHTAG.sub(lambda tag: _JOINT.sub(" ", tag[0]), text)
-    return text if text.isascii() else _ARABIC_MARKS.sub("", text)
+        text = _JOINED_HASHTAG.sub(lambda tag: _JOINT.sub(" ", tag[0]), text)
+    return text
 
 
-def _unstretched(text: str) -> str:
-    """Only a dictionary knows whether "goooood" has one o or two, so both readings are written."""
-    text = _LINK.sub(" ", text)  # "www" is a stretch
+def _unstretched(
+    texts: list[str], points: NDArray[np.unsignedinteger[Any]] | None = None
+) -> list[str]:
+    """In place. `points` are those of the texts joined by spaces, if they are at hand."""
+    if points is None:
+        points = np.frombuffer(" ".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    doubled = points[1:] == points[:-1]
+    places = (doubled[1:] & doubled[:-1]).nonzero()[0]
+    places = places[points.take(places) >= ord("A")]
+    if len(places):
+        starts = np.r_[0, (np.fromiter(map(len, texts), np.intp, len(texts)) + 1).cumsum()]
+        rows = starts.searchsorted(places, "right") - 1
+        by_row: dict[int, list[int]] = {}
+        for row, place in zip(rows.tolist(), (places - starts[rows]).tolist(), strict=True):
+            by_row.setdefault(row, []).append(place)
+        for row, own_places in by_row.items():
+            texts[row] = _with_both_readings(texts[row], own_places)
+    return texts
+
+
+def _with_both_readings(text: str, stretches: list[int]) -> str:
+    """Only a dictionary knows whether "goooood" has one o or two, so both are written."""
     pieces, done = [], 0
-    while stretch := _STRETCH.search(text, done):
-        start = stretch.start()
-        while start > done and _WORD.match(text, start - 1, start):
-            start -= 1
-        word = _WORD.match(text, start)
-        assert word
-        readings = (_STRETCH.sub(r"\1" * times, word[0]) for times in (1, 2))
-        pieces += [text[done:start], " ".join(readings)]
+    for start in stretches:
+        if start < done or not (word := _LINK.match(text, start) or _WORD.match(text, start)):
+            continue
+        readings = ""  # of a link that starts with "www"
+        if word.re is _WORD:
+            while start > done and _WORD.match(text, start - 1, start):
+                start -= 1
+            stretched = text[start : word.end()]
+            readings = " ".join(_STRETCH.sub(r"\1" * times, stretched) for times in (1, 2))
+        pieces += [text[done:start], readings]
         done = word.end()
     return "".join([*pieces, text[done:]])
