@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import trials
 from common import print_table
-from trials import DEFAULT, Amazon, Disturbed, Recombined, Reposted, amazon, mean
+from trials import DEFAULT, Amazon, Disturbed, NoisySource, Recombined, Reposted, amazon, mean
 
 from dacombo.adaptation.quantifiers import JointModel
 from dacombo.training.folds import as_floats
@@ -50,6 +50,7 @@ MECHANISMS = {
     "threshold for accuracy": {"adaptation.assessor.decision_rule": centre},
     "no flattening of middle classes": {"adaptation.assessor.Assessor._flattening": nothing},
     "topics are learnt": {"adaptation.corpus.without_topics": no_topics, "own_views": True},
+    "every source counts fully": {"adaptation.sources._POWER": 0},
     "pseudo-labels not leave-one-out": {"training.folds.Learner.logits": in_sample_logits},
     "no naive Bayes": {"naive_bayes": False},
     "no block scales": {"scale_blocks": False},
@@ -57,9 +58,10 @@ MECHANISMS = {
 }
 NO_STARTER = replace(DEFAULT, starter=False)
 GROUPS = {
-    "English": trials.NO_SOURCE[::2] + trials.TWO_CLASSES[10::9],
+    "English": trials.NO_SOURCE[1:7:2] + trials.TWO_CLASSES[19:21],
     "other languages": trials.OTHER_TARGETS[::4] + trials.OTHER_LANGUAGES[1::5],
-    "three classes": trials.with_neutral(trials.NO_SOURCE[:5]),
+    "three classes": trials.with_neutral(trials.NO_SOURCE[:6:2] + trials.OTHER_TARGETS[3::9]),
+    "noisy source": [NoisySource(pair) for pair in trials.OTHER_LANGUAGES[2::6]],
     "disturbed": [
         Disturbed(pair, kind)
         for pair in trials.NO_SOURCE[:2]

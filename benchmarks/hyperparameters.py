@@ -17,6 +17,7 @@ from trials import DEFAULT, Disturbed, amazon, family, in_parallel
 
 from dacombo import pipeline
 from dacombo.adaptation import hyperparameters
+from dacombo.adaptation.estimates import accuracy_range
 from dacombo.adaptation.hyperparameters import Hyperparameters
 from dacombo.adaptation.quantifiers import JointModel
 from dacombo.inference.calibration import flattening
@@ -41,7 +42,12 @@ WITH_KNOWLEDGE = [
     *(Disturbed(pair, "symptoms") for pair in trials.NO_SOURCE[:2]),
 ]
 # These stand for other tasks, and for languages that are not shipped.
-WITHOUT = [*trials.TWO_CLASSES[1::3], *trials.OTHER_LANGUAGES[::2], *amazon("webis", "en")[1::2]]
+WITHOUT = [
+    *trials.TWO_CLASSES[1::3],
+    *trials.OTHER_LANGUAGES[::2],
+    *amazon("webis", "en")[1::2],
+    *amazon("webis", "ja")[1::2],
+]
 CASES = [(pair, True) for pair in WITH_KNOWLEDGE] + [(pair, False) for pair in WITHOUT]
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 QUANTILE_WEIGHTS = 1 / np.sqrt(QUANTILES * (1 - QUANTILES))
@@ -91,6 +97,9 @@ def observe(case):
         "mix": one_hot(pool_labels[in_pool], model.classes).mean(0),
         "log_slope": np.log(slope / trained.assessor.labelled_slope(main, trained.held_out_logits)),
         "log_kept": log_kept,
+        "accuracy": np.mean(model.calibrate(scored)[in_test].argmax(1) == truth.argmax(1)),
+        "test_rows": len(truth),
+        "domain": model.assessment.domains[main],
     }
 
 
@@ -125,6 +134,20 @@ def fit_slopes(observed):
     }
 
 
+def fit_accuracy_sd(observed):
+    """The least at which accuracy's range holds 90% of the pairs."""
+    tried, covered = np.arange(0, 2, 0.05), []
+    for of in observed:
+        domain = of["domain"]
+        decided = domain.decision(domain.reference).argmax(1)
+        draws = domain.posterior(domain.reference)[:, np.arange(len(decided)), decided].mean(1)
+        ranges = (
+            accuracy_range(draws, of["test_rows"], sd * of["evidence"].remoteness) for sd in tried
+        )
+        covered.append([low <= of["accuracy"] <= high for low, high in ranges])
+    return tried[np.mean(covered, 0).searchsorted(0.9)]
+
+
 def quantile_loss(fitted, observed):
     """A proper score: it is least for quantiles that hold the truth as often as they say."""
     losses, quantiles = [], QUANTILES[:, None]
@@ -141,6 +164,7 @@ def fit(observed, observed_groups, left_out):
     scores = np.mean([of["scores"] for of in observed_groups if of["family"] not in left_out], 0)
     mix_sd, offset_sd = GROUP_SDS[scores.argmin()]
     known = fit_slopes(observed) | {"group_mix_sd": mix_sd, "group_offset_sd": offset_sd}
+    known["accuracy_sd"] = fit_accuracy_sd(observed)
 
     def at(logs):
         values = np.array(list(START.values())) * np.exp(logs)

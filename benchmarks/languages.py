@@ -1,4 +1,4 @@
-"""The sections of accuracy.py on other languages, mixed files, prejudice, and text as it is typed."""
+"""The sections of accuracy.py on other languages, mixed files, prejudice and typed text."""
 
 import csv
 from collections import defaultdict

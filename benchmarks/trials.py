@@ -124,14 +124,16 @@ class Reposted:
 
 
 @dataclass(frozen=True)
-class SmallSource:
-    """A pair with 100 of its source's rows."""
+class NoisySource:
+    """A pair with the labels of 60% of its source's rows shuffled."""
 
-    pair: Amazon | Wild
+    pair: Wild
 
     def data(self, tuning=TUNING):
-        source, pool, test = self.pair.data(tuning)
-        return _some(source, 100), pool, test
+        (texts, labels), pool, test = self.pair.data(tuning)
+        rng = np.random.default_rng(0)
+        noisy = np.where(rng.random(len(labels)) < 0.6, rng.permutation(labels), labels)
+        return (texts, noisy), pool, test
 
 
 @dataclass(frozen=True)

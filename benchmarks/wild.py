@@ -75,7 +75,7 @@ def row(name, results, unadapted=None):
 
 
 def _rows(pairs):
-    on, off = trials(pairs, {"on": {}, "off": {"adapt": False}}).values()
+    on, off = trials(pairs, {"on": {}, "off": {"adapt": False, "own_views": True}}).values()
     yield row("dacombo, adapt=False", off)
     yield row("dacombo", on, off)
 

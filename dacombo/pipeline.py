@@ -16,7 +16,7 @@ from dacombo.adaptation.pivots import distances
 from dacombo.adaptation.self_training import SelfTrainer
 from dacombo.adaptation.sources import weighed_by_proof
 from dacombo.config import Settings
-from dacombo.core.arrays import Floats, Mask
+from dacombo.core.arrays import Floats, Indices, Mask
 from dacombo.core.errors import DacomboError
 from dacombo.core.tensors import SparseTensor, take_rows, to_tensors, torch_defaults
 from dacombo.inference.model import Model, Pool
@@ -121,7 +121,7 @@ def _learnable(corpus: Corpus, settings: Settings) -> tuple[TrainingSet, Mask, M
 
 
 def _target(
-    corpus: Corpus, rows: TrainingSet, places: np.ndarray, is_readable: Mask, settings: Settings
+    corpus: Corpus, rows: TrainingSet, places: Indices, is_readable: Mask, settings: Settings
 ) -> Target:
     """For these rows, which have these places in the corpus."""
     chosen = np.isin(np.arange(len(corpus.rows)), places)
@@ -129,7 +129,7 @@ def _target(
     assert isinstance(words, SparseTensor)
     opinions = None
     if rows.sides is not None:
-        opinions = as_floats(corpus.blocks[WordPolarity.name])[places, OPINION]  # type: ignore[arg-type]
+        opinions = np.asarray(corpus.embedded.blocks[WordPolarity.name], float)[places, OPINION]
     stated = _stated_prior(settings, rows.classes)
     return Target(distances(words, rows, len(is_readable)), is_readable, words, opinions, stated)
 

@@ -69,10 +69,8 @@ def test_neither_a_retweeted_text_nor_ordinary_prose_is_boilerplate():
 def test_a_forms_ready_made_answers_keep_their_meaning():
     rng, labels = np.random.default_rng(0), np.arange(200) % 2
     answers = "The parcel was damaged and useless.", "The parcel was lovely and excellent."
-    pool = [
-        f"{answers[of]} {' '.join(rng.choice(['it', 'was', 'on', 'the', 'way', 'to', 'my', 'old', 'home', 'in', 'May', 'with', 'them'], 5))}"
-        for of in labels
-    ]
+    words = ["it", "was", "on", "the", "way", "to", "my", "home", "in", "May", "with", "them"]
+    pool = [f"{answers[of]} {' '.join(rng.choice(words, 5))}" for of in labels]
     assert (fit(pool).predict(pool) == np.array(["negative", "positive"])[labels]).all()
 
 

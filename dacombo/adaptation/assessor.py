@@ -7,7 +7,6 @@ import numpy as np
 from dacombo.adaptation import labelled_rows
 from dacombo.adaptation.decision import decision_rule
 from dacombo.adaptation.estimates import estimate, recall_thresholds
-from dacombo.adaptation.hyperparameters import shipped
 from dacombo.adaptation.languages import LEAST_ROWS
 from dacombo.adaptation.quantifiers import Evidence, JointModel, quantifier_named
 from dacombo.config import Settings
@@ -28,7 +27,7 @@ from dacombo.inference.calibration import (
 from dacombo.training.calibration import accuracy, fit_calibration, match_prior
 from dacombo.training.training_set import TrainingSet
 
-SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
+_SAMPLE_ROWS = 400  # stand for the pool wherever every draw is applied to it
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,8 @@ class Assessor:
     def __init__(self, rows: TrainingSet, logits: Floats, target: Target, settings: Settings):
         self.rows, self.target, self.adapt = rows, target, settings.adapt
         quantifier = quantifier_named(settings.quantifier)
-        is_joint = isinstance(quantifier, JointModel)
-        self.fitted = quantifier.hyperparameters if is_joint else shipped()  # type: ignore[attr-defined]
+        joint = quantifier if isinstance(quantifier, JointModel) else JointModel()
+        self.fitted = joint.hyperparameters
         self._balanced, source_labels = rows.balanced(), rows.source_only().balanced()
 
         # For each language with enough of a pool: its evidence, and draws of its mix.
@@ -93,10 +92,9 @@ class Assessor:
         rows, source = self.rows, self.rows.is_validation
         labels = rows.weighted_labels[source]
         own = unadapted = fit_calibration(logits[source], labels)
-        prior = (labels.sum(0) + 1) / (labels.sum(0) + 1).sum()
         if (stated := self.target.stated_prior) is not None:
+            prior = (labels.sum(0) + 1) / (labels.sum(0) + 1).sum()
             unadapted = Calibration(own.slope, (own.bias + np.log(stated / prior)).tolist())
-            prior = stated
 
         domains: list[Domain | None] = []
         for language, is_readable in enumerate(self.target.is_readable):
@@ -121,8 +119,12 @@ class Assessor:
         if not rows.in_pool.any():
             thresholds = recall_thresholds(labels, unadapted(logits[source]))
             return replace(found, recall_thresholds=thresholds)
-        pool = self.sample(logits, rows.in_pool, with_repeats=True)
-        estimates, thresholds = estimate(rows, logits, pool, domains, self.is_measured)
+        pool = self._sample(logits, rows.in_pool, with_repeats=True)
+        main = self.evidence.get(int(np.bincount(rows.languages[pool]).argmax()))
+        unmodelled_sd = self.fitted.accuracy_sd * (main.remoteness if main else 1)
+        estimates, thresholds = estimate(
+            rows, logits, pool, domains, self.is_measured, unmodelled_sd
+        )
         return replace(found, recall_thresholds=thresholds, estimates=estimates)
 
     def transferred(self, assessment: Assessment, logits: Floats) -> Assessment:
@@ -132,7 +134,8 @@ class Assessor:
             domain = domains[language]
             assert domain
             reference = logits[self._pool_sample(logits, language)]
-            posterior = _matched(domain.posterior, reference)
+            old = domain.posterior
+            posterior = _matched(old.slopes, old.priors, old.flattening, reference)
             domains[language] = replace(domain, posterior=posterior, reference=reference)
         return replace(assessment, domains=domains)
 
@@ -142,11 +145,11 @@ class Assessor:
         classes = np.arange(logits.shape[1]) if order is None else order[[0, -1]]
         return fit_calibration(logits[known][:, classes], self._balanced[known][:, classes]).slope
 
-    def sample(self, logits: Floats, among: Mask, with_repeats: bool = False) -> Indices:
+    def _sample(self, logits: Floats, among: Mask, with_repeats: bool = False) -> Indices:
         chosen = np.flatnonzero(among)
         counts = self.rows.pool_counts[chosen] if with_repeats else np.ones_like(chosen)
         centred = logits[chosen] - logits[chosen].mean(0)
-        return chosen[systematic_sample(centred, counts, SAMPLE_ROWS)]
+        return chosen[systematic_sample(centred, counts, _SAMPLE_ROWS)]
 
     def _from_pool(
         self, language: int, logits: Floats, teacher: Floats | None
@@ -160,10 +163,8 @@ class Assessor:
             pool = self.rows.in_pool & (self.rows.languages == language)
             slope = fit_calibration(flattened(logits[pool], matrix), teacher[pool]).slope
         reference, priors = logits[self._pool_sample(logits, language)], self.priors[language]
-        unmatched = Posterior(
-            slope * self._slope_factors(language, slope_sd), 0 * priors, priors, matrix
-        )
-        return _matched(unmatched, reference), reference
+        slopes = slope * self._slope_factors(language, slope_sd)
+        return _matched(slopes, priors, matrix, reference), reference
 
     def _flattening(self, language: int, logits: Floats) -> Floats | None:
         """The likeliest, under a log-normal prior and any labelled rows."""
@@ -187,7 +188,7 @@ class Assessor:
         self, language: int, logits: Floats, calibration: Calibration
     ) -> tuple[Posterior, Floats]:
         """Without a pool the labelled rows stand in, and nothing narrows the unknown offset."""
-        reference = logits[self.sample(logits, self._known(language))]
+        reference = logits[self._sample(logits, self._known(language))]
         distance = self.target.distances[language]
         offsets = standard_normals(logits.shape[1]) * self.fitted.offset_sd * np.sqrt(distance)
         slopes = calibration.slope * self._slope_factors(language, self.fitted.slope_sd * distance)
@@ -197,13 +198,14 @@ class Assessor:
 
     def _slope_factors(self, language: int, between_domains: float) -> Floats:
         labels = max(self._balanced[self._known(language)].sum(), LEAST_ROWS)
-        factors: Floats = np.exp(np.hypot(between_domains, 3 / labels**0.5) * _SLOPE_NOISE)
+        sd = np.hypot(between_domains, 3 / labels**0.5)  # the second is the fit's own error
+        factors: Floats = np.exp(sd * standard_normals(1)[:, 0])
         return factors
 
     def _pool_sample(self, logits: Floats, language: int) -> Indices:
         # One text's repeats must not set the threshold, unless a stated prior counts them too.
         pool = self.rows.in_pool & (self.rows.languages == language)
-        return self.sample(logits, pool, with_repeats=self.target.stated_prior is not None)
+        return self._sample(logits, pool, with_repeats=self.target.stated_prior is not None)
 
     def _known(self, language: int) -> Mask:
         """The rows with true labels in this language, or in any if only an encoder can read it."""
@@ -218,13 +220,10 @@ class Assessor:
         return pooled
 
 
-_SLOPE_NOISE = standard_normals(1)[:, 0]
-
-
-def _matched(posterior: Posterior, pool: Floats) -> Posterior:
+def _matched(slopes: Floats, priors: Floats, matrix: Floats | None, pool: Floats) -> Posterior:
     """With the biases under which the pool's mean probabilities are each draw's mix."""
-    scaled = posterior.slopes[:, None, None] * flattened(pool, posterior.flattening)
-    return replace(posterior, biases=match_prior(scaled, posterior.priors))
+    scaled = slopes[:, None, None] * flattened(pool, matrix)
+    return Posterior(slopes, match_prior(scaled, priors), priors, matrix)
 
 
 def _checked(draws: Floats, classes: int) -> Floats:

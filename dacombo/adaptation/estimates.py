@@ -9,11 +9,12 @@ from dacombo.adaptation.decision import expected_macro_f1
 from dacombo.analysis.shares import shares_of_scored
 from dacombo.core.arrays import Floats, Indices, wilson_interval
 from dacombo.inference.assessment import Domain, Estimates
-from dacombo.inference.calibration import DRAWS, RANGE_QUANTILES, standard_normals
+from dacombo.inference.calibration import DRAWS, RANGE_QUANTILES
 from dacombo.inference.model import Model, Scored
 from dacombo.training.training_set import TrainingSet
 
 _DEVIATIONS = 1.645  # of a 90% range
+_NEW_ROWS = 500  # accuracy's range is for what a check on so many would show
 
 
 def estimate(
@@ -22,6 +23,7 @@ def estimate(
     sample: Indices,
     domains: Sequence[Domain | None],
     is_measured: bool,
+    unmodelled_sd: float,
 ) -> tuple[Estimates, Floats]:
     """For the rows that can be read, of which `sample` stands for all; and recall thresholds."""
     chances, probabilities = _answers(logits[sample], rows.languages[sample], domains)
@@ -30,15 +32,13 @@ def estimate(
     accuracy = float(accuracies.mean())
     # A text's repeats are right or wrong together, unless its label is known.
     repeats = np.where(rows.is_labelled & is_measured, 0, rows.pool_counts)[sample]
-    independent_rows = size / max(repeats.mean(), 1)
+    independent_rows = min(size / max(repeats.mean(), 1), _NEW_ROWS)
     if is_measured:
         accuracy = _measured_accuracy(accuracy, rows, logits, domains)
         worth = 1 / (1 / rows.is_labelled.sum() + 1 / independent_rows)
         ends = wilson_interval(accuracy, worth, _DEVIATIONS)
     else:
-        sampling = np.sqrt(accuracy * (1 - accuracy) / independent_rows)
-        accuracies += sampling * standard_normals(2)[:, 0]
-        ends = np.quantile(accuracies, RANGE_QUANTILES).clip(0, 1).tolist()
+        ends = accuracy_range(accuracies, independent_rows, unmodelled_sd)
     found = Estimates(
         accuracy,
         ends,
@@ -48,6 +48,15 @@ def estimate(
         macro_f1=float(expected_macro_f1(chances, decided[None]).mean()),
     )
     return found, recall_thresholds(chances.mean(0), probabilities)
+
+
+def accuracy_range(draws: Floats, rows: float, unmodelled_sd: float) -> list[float]:
+    """Normal in log-odds: the draws' doubt, that of so many rows, and what the model leaves out."""
+    draws = draws.clip(1e-4, 1 - 1e-4)
+    mean = draws.mean()
+    variance = np.log(draws / (1 - draws)).var() + 1 / (rows * mean * (1 - mean)) + unmodelled_sd**2
+    odds = mean / (1 - mean) * np.exp(_DEVIATIONS * np.sqrt(variance) * np.array([-1, 1]))
+    return [float(end) for end in odds / (1 + odds)]
 
 
 def for_whole_pool(model: Model, pool: Scored, stated: Floats | None) -> Estimates | None:

@@ -31,6 +31,7 @@ class Hyperparameters:
     remote_slope_loss: float
     starter_slope_loss: float
     slope_sd: float  # for each unit of remoteness
+    accuracy_sd: float  # in log-odds, for each unit of remoteness: what no logit can show
     # How a group differs from the pool, in standard deviations of one row.
     group_mix_sd: float
     group_offset_sd: float

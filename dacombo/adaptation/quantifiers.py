@@ -15,8 +15,8 @@ from dacombo.adaptation.mixture import Mixture
 from dacombo.core.arrays import Floats, Indices, softmax
 from dacombo.inference.calibration import DRAWS, TAILS
 
-_ORDERED_VARIANCE = 0.75
-_SAME_MIX_SD = 0.03
+_ORDERED_VARIANCE = 0.75  # of the classes' mean logits, along a line that they count as lying on
+_SAME_MIX_SD = 0.03  # how far two samples of one platform's reviews differ
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Evidence:
 
     @property
     def silence(self) -> float:
-        """The share of the pool without an opinion word. With no lexicon, the distance stands in."""
+        """The share of the pool without an opinion word; with no lexicon, the distance."""
         return self.distance if self.opinions is None else float(np.mean(self.opinions == 0))
 
     @property
@@ -102,7 +102,10 @@ class JointModel:
         return drawn
 
     def _log_prior(self, mixes: Floats, evidence: Evidence) -> Floats:
-        """Flat between the outer classes. Weak logits look like a pool of middle ones: not so."""
+        """Flat between the outer classes, but for a bump at the source's mix.
+
+        Weak logits look like a pool full of middle classes, which is rare.
+        """
         fitted, middle = self.hyperparameters, mixes[:, 1:-1]
         each = fitted.middle_rows * (
             fitted.middle_share + fitted.silent_middle_share * evidence.silence

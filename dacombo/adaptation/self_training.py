@@ -11,10 +11,13 @@ from dacombo.core.arrays import Floats, Mask
 from dacombo.inference.assessment import Assessment
 from dacombo.training.folds import Folds, Learner, as_floats
 from dacombo.training.training_set import TrainingSet
+from dacombo.views.polarity import WordPolarity
 
 # Of a pool row beside a source row. More follows the target's words, and its mistakes too.
 _PSEUDO_LABEL_WEIGHT = 1.5
 _TEACHER_WEIGHT = 5.0
+# Pseudo-labels follow the lexicon, so it would explain them all, and the target's terms nothing.
+_POLARITY_SCALE = 0.4
 _MIN_POOL_TEXTS = 100
 
 
@@ -60,8 +63,9 @@ class SelfTrainer:
             note = f"the target has fewer than {_MIN_POOL_TEXTS} distinct unlabelled texts"
         last = Round(0, self.first, replace(self.assessor.assess(self.first.held_out), note=note))
         yield last
+        learner = self.learner.with_scale(WordPolarity.name, _POLARITY_SCALE)
         for number in range(1, settings.rounds + 1) if is_wanted and not note else ():
-            folds = _taught(self.learner, last, is_soft=False)
+            folds = _taught(learner, last, is_soft=False)
             last = Round(number, folds, self.assessor.assess(folds.held_out), last)
             yield last
 

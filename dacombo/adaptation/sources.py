@@ -11,7 +11,8 @@ from dacombo.training.folds import as_floats
 from dacombo.training.naive_bayes import NaiveBayes
 from dacombo.training.training_set import TrainingSet
 
-_POWER = 4  # of its skill over the starter's
+# Of its skill over the starter's. More trusts the starter sooner; see the `ablation` benchmark.
+_POWER = 4
 _LEAST_WEIGHT = 0.01
 
 
@@ -24,9 +25,8 @@ def weighed_by_proof(rows: TrainingSet, words: SparseTensor, opinions: Floats) -
     def skill(teachers: Mask, pool: Mask) -> float:
         counted = NaiveBayes(words, words.values.new_tensor(labels * teachers[:, None]))
         odds = as_floats(words @ counted.log_ratios)[:, 0]
-        return max(
-            2 * area_under_curve(odds[pool & (opinions < 0)], odds[pool & (opinions > 0)]) - 1, 0
-        )
+        area = area_under_curve(odds[pool & (opinions < 0)], odds[pool & (opinions > 0)])
+        return max(2 * area - 1, 0)
 
     for language in np.unique(rows.languages[rows.in_source]):
         own = rows.languages == language
@@ -37,7 +37,6 @@ def weighed_by_proof(rows: TrainingSet, words: SparseTensor, opinions: Floats) -
         for name in np.unique(rows.domains[own & rows.in_source]):
             source = own & (rows.domains == name)
             if standard and labels[source].any(0).all():
-                weights[source] *= np.clip(
-                    (skill(source, pool) / standard) ** _POWER, _LEAST_WEIGHT, 1
-                )
+                proof = (skill(source, pool) / standard) ** _POWER
+                weights[source] *= np.clip(proof, _LEAST_WEIGHT, 1)
     return replace(rows, weights=weights)

@@ -61,7 +61,12 @@ def by_chunk(
     """One result or more, in order. Work that runs `alone` has threads of its own."""
     if len(texts) <= 1:
         return [work(texts)]
-    chunks = [texts[rows] for rows in _chunk_slices(texts, alone)]
+    return in_threads(lambda rows: work(texts[rows]), chunk_slices(texts, alone), doing, alone)
+
+
+def in_threads(
+    work: Callable[[slice], Result], chunks: Sequence[slice], doing: str, alone: bool = False
+) -> list[Result]:
     if len(chunks) == 1 or alone or _threads() == 1:
         return list(map(work, bar(chunks, doing)))
     from concurrent.futures import ThreadPoolExecutor
@@ -70,8 +75,10 @@ def by_chunk(
         return list(bar(pool.map(work, chunks), doing, total=len(chunks)))
 
 
-def _chunk_slices(texts: Sequence[str], alone: bool) -> list[slice]:
-    """They give every thread an even share."""
+def chunk_slices(texts: Sequence[str], alone: bool = False) -> list[slice]:
+    """One or more, which give every thread an even share."""
+    if len(texts) <= 1:
+        return [slice(None)]
     ends = np.fromiter(map(len, texts), np.intp, len(texts)).cumsum()
     threads = 1 if alone else _threads()
     turns = math.ceil(ends[-1] / (CHUNK_CHARACTERS * (4 if alone else threads)))

@@ -20,16 +20,18 @@ from dacombo.text.tokens import (
     tokenize,
     without_tokens,
 )
+from dacombo.text.vocabulary import NO_KEYS
 
 # A shingle is a run of tokens. In an unspaced script, where a token is a character, it is longer.
 _SHINGLE, _UNSPACED_SHINGLE = 4, 8
+_PARTS = {_SHINGLE: 3, _UNSPACED_SHINGLE: 5}  # a shingle less its first or last word
 _JUDGED_TEXTS, _JUDGED_CHARACTERS = 3000, 1_000_000
 _LEAST_ROWS, _LEAST_SHARE = 8, 0.03
-# Of the rows with its first or its last two thirds, a fixed wording has nearly all. People's own
+# Of the rows with its first or its last part, a fixed wording has nearly all. People's own
 # favourite phrases, such as "one of the best", have many variants.
 FIXEDNESS = 0.8
 _OWN_WORDS = 3  # a row with fewer besides is a copy of that text, as a retweet is
-_DECISIVE = 0.95
+_DECISIVE = 0.95  # of the rows that have a wording
 _COPIED_SHARE = 0.25  # of a near-duplicate's shingles
 _COPIED_CHARACTERS = 1000
 
@@ -88,9 +90,6 @@ class Boilerplate:
         return Lookup(self.keys)
 
 
-_NONE = np.zeros(0, np.uint64)
-
-
 def originals(texts: Sequence[str]) -> Indices:
     """For each text, the earlier one that it copies much of, or else itself."""
 
@@ -134,7 +133,7 @@ def _shared_shingles(sample: Sequence[str], least_share: float) -> Hashes:
     hashes, firsts = _shingles(tokens)
     keys, counts = _rows_with(hashes, tokens.rows.take(firsts), least)
     if not len(keys):
-        return _NONE
+        return NO_KEYS
 
     places, columns = Lookup(keys).find(hashes)
     examples = np.zeros(len(keys), np.intp)
@@ -145,14 +144,14 @@ def _shared_shingles(sample: Sequence[str], least_share: float) -> Hashes:
         if not len(whole):
             continue
         has_length = whole.take(starts.searchsorted(examples), mode="clip") == keys
-        part = 2 * length // 3 + (length == _SHINGLE)
+        part = _PARTS[length]
         parts, starts = tokens.ngrams(part)
         part_keys, part_counts = _rows_with(parts, tokens.rows.take(starts), least)
         own = starts.searchsorted(examples[has_length])[:, None] + [0, length - part]
         widest = part_counts[part_keys.searchsorted(parts[own])].max(1)
         is_fixed[has_length] = counts[has_length] >= FIXEDNESS * widest
     if not is_fixed.any():
-        return _NONE
+        return NO_KEYS
 
     is_own = ~Boilerplate(keys).covers(written, spelling) & (tokens.kinds != PUNCTUATION)
     has_own_words = np.bincount(tokens.rows[is_own], minlength=len(sample)) >= _OWN_WORDS

@@ -1,6 +1,7 @@
 """The supervised fit on a training set's rows, and held-out logits from its folds."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +57,14 @@ class Learner:
 
     def with_term_scales(self, term_scales: TermScales) -> "Learner":
         return Learner(self.blocks, self.rows, self.settings, self.scales, term_scales)
+
+    def with_scale(self, name: str, factor: float) -> "Learner":
+        """With that block's scale, if it has one, times this factor."""
+        changed = copy(self)
+        changed.scales = dict(self.scales)
+        if name in self.scales:
+            changed.scales[name] *= factor
+        return changed
 
     def start(self, rows: TrainingSet, near: Solution | None = None) -> SupervisedFit:
         """A fit to these labels, not yet run."""
