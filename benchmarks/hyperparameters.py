@@ -65,9 +65,9 @@ START = {
     "silent_middle_share": 0.3,
     "middle_rows": 10,
 }
-GROUP_SDS = [[mix, offset] for mix in (0.3, 0.4, 0.6) for offset in (0.08, 0.11, 0.15, 0.2)]
+GROUP_SDS = [[mix, offset] for mix in (0.2, 0.3, 0.4) for offset in (0.08, 0.11, 0.15, 0.2)]
 GROUP_CASES = [
-    *groups.natural(100, draws=2),
+    *groups.natural(100, draws=3),
     *groups.by_mix(100, trials.NO_SOURCE + trials.OTHER_TARGETS[::6]),
 ]
 
@@ -111,7 +111,7 @@ def observe_groups(case):
         scores.append(
             np.mean([of["error"] + of["half_width"] + 10 * of["outside"] for of in results])
         )
-    return {"family": found["family"], "scores": scores}
+    return {"family": found["family"], "by_mix": isinstance(case, groups.ByMix), "scores": scores}
 
 
 def fit_slopes(observed):
@@ -135,7 +135,7 @@ def fit_slopes(observed):
 
 
 def fit_accuracy_sd(observed):
-    """The least at which accuracy's range holds 90% of the pairs."""
+    """The least at which accuracy's range holds 95% of the pairs, as new domains cost some."""
     tried, covered = np.arange(0, 2, 0.05), []
     for of in observed:
         domain = of["domain"]
@@ -145,7 +145,7 @@ def fit_accuracy_sd(observed):
             accuracy_range(draws, of["test_rows"], sd * of["evidence"].remoteness) for sd in tried
         )
         covered.append([low <= of["accuracy"] <= high for low, high in ranges])
-    return tried[np.mean(covered, 0).searchsorted(0.9)]
+    return tried[np.mean(covered, 0).searchsorted(0.95)]
 
 
 def quantile_loss(fitted, observed):
@@ -161,7 +161,10 @@ def quantile_loss(fitted, observed):
 
 def fit(observed, observed_groups, left_out):
     observed = [of for of in observed if of["family"] not in left_out]
-    scores = np.mean([of["scores"] for of in observed_groups if of["family"] not in left_out], 0)
+    kept = [of for of in observed_groups if of["family"] not in left_out]
+    # Both kinds of group count alike, however many cases each has.
+    by_kind = ([of["scores"] for of in kept if of["by_mix"] == kind] for kind in (False, True))
+    scores = sum(np.mean(of_kind, 0) for of_kind in by_kind)
     mix_sd, offset_sd = GROUP_SDS[scores.argmin()]
     known = fit_slopes(observed) | {"group_mix_sd": mix_sd, "group_offset_sd": offset_sd}
     known["accuracy_sd"] = fit_accuracy_sd(observed)

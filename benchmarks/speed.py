@@ -91,19 +91,27 @@ def commands():
     print_table("Whole processes, beside the recipe by hand or `import torch`", HEADER, rows())
 
 
-def _scoring(language):
+def _scoring_data(language):
+    """A source, a pool, and batches of long and of short texts."""
     from trials import wild  # late: every child would inherit torch's memory as its peak
 
-    (texts, labels), pool = webis(language, "books"), webis(language, "music")[0]
-    batches = {"12,000 reviews": everything(language)}
-    if language == "en":
-        short = ("en_apps", "en_airline_tweets", "en_tweeteval")
-        batches["12,000 tweets and app reviews"] = [
-            t for name in short for t in wild(name, 0, None, 3)[0]
-        ]
+    def texts(*names):
+        found = [text for name in names for text in wild(name, 0, None, 3)[0]]
+        return (found * 4)[:12_000]
+
+    if language == "es":
+        source, pool = wild("es_restaurants", 0, 2000), wild("es_tweets", 500, 2000)[0]
+        return source, pool, {"reviews": texts("es_restaurants"), "short texts": texts("es_tweets")}
+    short = ("en_apps", "en_airline_tweets", "en_tweeteval") if language == "en" else ("ja_hotels",)
+    batches = {"reviews": everything(language), "short texts": texts(*short)}
+    return webis(language, "books"), webis(language, "music")[0], batches
+
+
+def _scoring(language):
+    (texts, labels), pool, batches = _scoring_data(language)
     fasttext = peers.FastText(texts, labels, language)
     fasttext.model.save_model(f"{language}.bin")
-    few, rows = webis(language, "dvd")[0][:300], []
+    few, rows = batches["reviews"][4000:4300], []
     for head in ("logistic", "mlp"):
         dacombo.ComboClassifier(head=head).fit(texts, labels, pool).save(f"{language}-{head}")
         predictor = dacombo.load_predictor(f"{language}-{head}")
@@ -115,7 +123,7 @@ def _scoring(language):
                 (fasttext.model.predict, spaced),
             )
             ours, theirs, bare = in_turns([partial(*work) for work in works], 7)
-            rows.append([*row(f"{language}, {head}: {name}", [ours], [theirs]), shown(bare)])
+            rows.append([*row(f"{language}, {head}: 12,000 {name}", [ours], [theirs]), shown(bare)])
         singly = [
             lambda work=work: [work([text]) for text in few]
             for work in (predictor.predict_proba, fasttext)
@@ -126,7 +134,7 @@ def _scoring(language):
 
 
 def scoring():
-    rows = [found for language in LANGUAGES for found in spawned(_scoring, language)]
+    rows = [found for language in (*LANGUAGES, "es") for found in spawned(_scoring, language)]
     theirs = process(
         "-c", "import fasttext; fasttext.load_model('en.bin').predict(['fine'])", repeats=7
     )
@@ -317,6 +325,30 @@ def distillation():
     )
 
 
+def _write_mixed_file(size=100_000, timed_rows=160):
+    """The multilingual pipeline's seconds for the whole file, from a part of it."""
+    from trials import OTHER_TARGETS, wild
+
+    names = ["en_apps", "en_hotels", *(pair.target for pair in OTHER_TARGETS)]
+    each = size // len(names)
+    made = [text for name in names for text in recombined(wild(name, 0, None, 3)[0], each, "")]
+    made = [made[at] for at in np.random.default_rng(0).permutation(len(made))]
+    with Path("mixed.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["text"], *([text] for text in made)])
+    rate = peers.multilingual_stars.func
+    loading = min(timed(partial(rate, made[:1]))[0] for _ in range(2))
+    return (timed(partial(rate, made[:timed_rows]))[0] - loading) * size / timed_rows
+
+
+def mixed_languages():
+    theirs = spawned(_write_mixed_file)
+    training = process(*DACOMBO, "train", "--target", "mixed.csv", "--out", "mixed")
+    scoring = process(*DACOMBO, "predict", "mixed", "mixed.csv", "--output", "scored.csv")
+    ours = training[0] + scoring[0], max(training[1], scoring[1])
+    rows = [row("no labels: train on and score 100,000 rows", ours, [theirs])]
+    print_table("Beside the multilingual BERT pipeline, timed on a part", HEADER, rows)
+
+
 def _encoding(name):
     import torch
     from sentence_transformers import SentenceTransformer
@@ -350,6 +382,15 @@ def encoding():
 
 
 if __name__ == "__main__":
-    sections = (commands, scoring, large_files, fits, distillation, doc2vec, encoding)
+    sections = (
+        commands,
+        scoring,
+        mixed_languages,
+        large_files,
+        fits,
+        distillation,
+        doc2vec,
+        encoding,
+    )
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         run_sections(__doc__, {section.__name__: section for section in sections})

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dacombo.adaptation.languages import LEAST_ROWS
 from dacombo.core.arrays import Floats, Indices, area_under_curve, softmax, wilson_interval
 from dacombo.core.errors import DacomboError
 from dacombo.core.tensors import SparseTensor
@@ -16,6 +17,7 @@ from dacombo.training.training_set import TrainingSet
 
 _KOLMOGOROV_CRITICAL = 1.63  # at 1%
 _DEVIATIONS = 3.0  # standard errors, beyond which a difference is taken for real
+_PRIOR_INFLATION = 2.0  # a normal stands in for heavy tails, and labels must be able to overrule it
 _HARMLESS_GAP = 0.08  # thousands of labels would else be set aside for a trifle
 
 
@@ -24,7 +26,7 @@ def is_fair_sample(rows: TrainingSet, words: SparseTensor, logits: Floats, prior
 
     `priors` are draws of the pool's class mix that owe nothing to those rows' labels.
     """
-    if not rows.is_labelled.any():
+    if rows.is_labelled.sum() < LEAST_ROWS:
         return False
     others = rows.in_pool & ~rows.is_labelled
     if others.any() and _have_other_words(words, rows):
@@ -89,7 +91,7 @@ def update(posterior: Posterior, logits: Floats, labels: Floats, pool: Floats) -
     it leans on what the unlabelled text said.
     """
     draws = np.column_stack([posterior.slopes, posterior.biases])
-    covariance = np.cov(draws.T) + 1e-3 * np.eye(draws.shape[1])
+    covariance = _PRIOR_INFLATION * np.cov(draws.T) + 1e-3 * np.eye(draws.shape[1])
     point, precision = laplace_approximation(
         flattened(logits, posterior.flattening),
         labels,

@@ -34,8 +34,10 @@ class Evidence:
 
     @property
     def silence(self) -> float:
-        """The share of the pool without an opinion word; with no lexicon, the distance."""
-        return self.distance if self.opinions is None else float(np.mean(self.opinions == 0))
+        """The share of the pool without an opinion word."""
+        if self.opinions is None:  # a source's words cover a near domain, and soon fail beyond it
+            return min(4 * self.distance**3, 1.0)
+        return float(np.mean(self.opinions == 0))
 
     @property
     def remoteness(self) -> float:

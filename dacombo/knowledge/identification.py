@@ -20,6 +20,7 @@ from dacombo.text.documents import by_chunk
 from dacombo.text.lookup import Lookup
 from dacombo.text.tokens import LETTER, UNSPACED, Hashes, Tokens, tokenize
 
+DEFAULT = "en"  # for texts without a letter
 _JUDGED_CHARACTERS, _JUDGED_TOKENS = 200, 60
 _ZIPF = 0.09  # a word of rank r is about this share of running text, over r + 2
 _BORROWING = 5.0  # any word may be a loan or a name, so it gives at most these log-odds
@@ -85,16 +86,18 @@ def identify(texts: Sequence[str]) -> list[str]:
     """
     words, counts = _counted_words(texts)
     if not words:
-        return ["?"] * len(texts)
+        return [DEFAULT] * len(texts)
     codes, by_word = _word_likelihoods(words)
     by_text = counts @ _capped(by_word).astype(np.float32)
     sample = by_text[:: len(texts) // 5000 + 1].astype(float)
     # Each row is judged under the prior that the other rows give, so none vouches for itself.
-    chances = softmax(sample)
+    # A handful of rows says too little for that, and is more likely in a shipped language.
+    least = _STRAY + np.isin(codes, folders.shipped_languages()) / (10 * len(sample) ** 2)
+    chances = softmax(sample + np.log(least))
     for _ in range(10):
         others = (chances.sum(0) - chances).clip(0)
-        chances = softmax(sample + np.log(others / len(sample) + _STRAY))
-    log_prior = np.log((chances.sum(0) - chances.max(0)) / len(sample) + _STRAY)
+        chances = softmax(sample + np.log(others / len(sample) + least))
+    log_prior = np.log((chances.sum(0) - chances.max(0)) / len(sample) + least)
     return [codes[at] for at in (by_text + log_prior).argmax(1).tolist()]
 
 
@@ -170,7 +173,7 @@ def _letter_probabilities(alphabet: Sequence[str]) -> tuple[list[str], Floats]:
             codes.append(f"?{name}")
             columns.append(np.mean(alike, 0) if alike else evenly[:, at])
     if not codes:
-        return ["?"], np.ones((len(alphabet), 1))
+        return [DEFAULT], np.ones((len(alphabet), 1))
     return codes, np.stack(columns, 1) + _FOREIGN_LETTER
 
 

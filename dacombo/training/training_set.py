@@ -121,7 +121,7 @@ class TrainingSet:
         )
 
     def with_starter(self, texts: Sequence[str], weighted_labels: Floats, language: int) -> Self:
-        """With these labelled texts first, but for those that it has already."""
+        """With these labelled texts first, but for those that it has labels for."""
         identities = np.array([identity(text) for text in texts], np.int64)
         weights, count = weighted_labels.sum(1), len(texts)
         added = type(self)(
@@ -135,7 +135,7 @@ class TrainingSet:
             np.ones(count, np.intp),
             np.zeros(count, np.intp),
             np.full(count, language),
-        )[(weights > 0) & ~np.isin(identities, self.identities)]
+        )[(weights > 0) & ~np.isin(identities, self.identities[self.is_true])]
         columns = zip(added._columns().items(), self._columns().values(), strict=True)
         joined: dict[str, Any] = {name: np.concatenate([new, old]) for (name, new), old in columns}
         return replace(self, **joined)
