@@ -5,7 +5,6 @@ Needs the benchmarks extra, and Webis-CLS-10, Blitzer's sorted_data_acl/ and wil
 
 import logging
 from collections import defaultdict
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -19,13 +18,11 @@ from languages import mixed_languages, multilingual_encoder, other_languages, pr
 from trials import DEFAULT, amazon, in_parallel, mean, trials
 from wild import disturbed, english_encoder, no_source, no_starter, wild, wild_peers
 
-from dacombo import ComboClassifier
-from dacombo.config import Settings, read_config
+from dacombo.config import Settings
 from dacombo.data.corpora import DOMAINS
 
 ENGLISH, JAPANESE, BLITZER = ("webis", "en"), ("webis", "ja"), ("blitzer", "en")
 NAMES = {ENGLISH: "Webis English", JAPANESE: "Webis Japanese", BLITZER: "Blitzer"}
-LETTERS = {"bow": "v", "doc2vec": "e", "svd": "g"}
 
 
 TRUST = {
@@ -84,37 +81,6 @@ def amazon_peers():
     print_table("Peers", ["", *NAMES.values()], rows)
 
 
-def ceiling(corpus, settings):
-    accuracies = []
-    for domain in DOMAINS[corpus[0]]:
-        train, test = (reviews(*corpus, domain, split) for split in ("train", "test"))
-        accuracies.append(ComboClassifier(**vars(settings)).fit(*train).score(*test))
-    return f"{100 * np.mean(accuracies):.1f}"
-
-
-def views():
-    chosen = (names for size in (1, 2, 3) for names in combinations(LETTERS, size))
-    variants = {" : ".join(LETTERS[name] for name in names): {"views": names} for names in chosen}
-    header, columns = [""], []
-    for name, settings in {
-        "paper.toml": Settings(**read_config("paper")),
-        "no starter or adaptation": replace(DEFAULT, adapt=False, starter=False),
-    }.items():
-        for corpus in (ENGLISH, JAPANESE):
-            header.append(f"{name}, {corpus[1]}")
-            columns.append(
-                [
-                    *map(mean, trials(amazon(*corpus), variants, settings).values()),
-                    ceiling(corpus, settings),
-                ]
-            )
-    print_table(
-        "The paper's comparison",
-        header,
-        zip([*variants, "in-domain ceiling"], *columns, strict=True),
-    )
-
-
 def lopsided(corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.15, 0.35, 0.65, 0.85)):
     trust = {key: name for key, name in TRUST.items() if key not in ("half_width",)}
 
@@ -136,16 +102,6 @@ def lopsided(corpora=(ENGLISH, JAPANESE), settings=DEFAULT, shares=(0.15, 0.35, 
     header = ["", "positive", "accuracy", "macro-F1", "majority", "worst pair", *trust.values()]
     title = f"Lopsided targets, with / without adaptation, encoder {settings.encoder}"
     print_table(title, header, (row(corpus, share) for corpus in corpora for share in shares))
-
-
-def encoder():
-    settings = Settings(**read_config("english"))
-    variants = {"v : e : g : w : p": {}, "distilled": {"distill": True}}
-    rows = (
-        [name, mean(results), *(mean(results, key) for key in TRUST)]
-        for name, results in trials(amazon(*ENGLISH), variants, settings).items()
-    )
-    print_table(f"Webis English with {settings.encoder}", ["", "accuracy", *TRUST.values()], rows)
 
 
 if __name__ == "__main__":
@@ -170,9 +126,7 @@ if __name__ == "__main__":
         amazon_peers,
         solvers,
         dann,
-        views,
         lopsided,
-        encoder,
         ablation,
         pivots,
         near_duplicates,

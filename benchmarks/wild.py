@@ -58,8 +58,6 @@ def ready_made(pair):
 
 
 def _peers(pair):
-    if pair.source == "starter":
-        return ready_made(pair)
     (texts, labels), (pool, pool_labels), (test, truth) = pair.data()
     fitted = peers.tfidf_with_corrections(texts, labels.tolist(), pool, test, pair.target[:2])
     classes = sorted(set(labels))
@@ -92,7 +90,7 @@ def no_source():
 
 
 def wild_peers():
-    for title, pairs in (TABLES | {"No labels at all, English": NO_SOURCE + MORE_ENGLISH}).items():
+    for title, pairs in TABLES.items():
         by_pair = in_parallel(_peers, pairs)
         print_table(title, HEADER, (row(name, [of[name] for of in by_pair]) for name in by_pair[0]))
 

@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from dacombo.core.inputs import identity
 from dacombo.knowledge import folders
-from dacombo.knowledge.compiling import SECTIONS, shipped_lexicon
+from dacombo.knowledge.compiling import SECTIONS, cached_lexicon, shipped_lexicon
 from dacombo.knowledge.identification import identify
 from dacombo.knowledge.phrases import PhraseTable, split
 from dacombo.knowledge.polarity import EMPHASIS, OPINION, read_polarity
@@ -177,3 +178,15 @@ def test_languages_are_told_apart_in_one_file():
 )
 def test_a_language_that_is_not_shipped_is_not_taken_for_one_that_is(text):
     assert identify([text])[0] not in LANGUAGES
+
+
+def test_a_kept_lexicon_is_the_compiled_one_and_a_damaged_one_is_replaced(monkeypatch):
+    monkeypatch.setenv("DACOMBO_CACHE", "cache")
+    expected = shipped_lexicon("th").arrays
+    for damage in (False, True, False):
+        found = cached_lexicon.__wrapped__("th").arrays
+        assert all(np.array_equal(found[name], array) for name, array in expected.items())
+        (kept,) = Path("cache/lexicons").iterdir()
+        assert kept.stat().st_size > 1000
+        if damage:
+            kept.write_bytes(b"x")

@@ -151,3 +151,9 @@ def test_labelled_rows_of_another_domain_measure_nothing():
         labelled=Labelled(*shifted_reviews("books", [0.5, 0.5], 100)),
     )
     assert not model.estimates_are_measured_
+
+
+@pytest.mark.parametrize("pool", [["👍", "👎", "😡😡"], list(dacombo.starter()[0][:200])])
+def test_a_pool_of_emoji_or_of_the_starters_own_texts_is_read(pool):
+    model = ComboClassifier(views=["bow"]).fit(*dacombo.starter(), pool)
+    assert model.predict(["👎", "👍"]).tolist() == NAMES.tolist()

@@ -16,7 +16,7 @@ from dacombo.core.arrays import Indices
 from dacombo.core.devices import choose_device
 from dacombo.core.tensors import SparseTensor, TensorBlocks, to_tensors
 from dacombo.inference.model import Seen
-from dacombo.knowledge.compiling import shipped_lexicon
+from dacombo.knowledge.compiling import cached_lexicon
 from dacombo.knowledge.polarity import OPINION
 from dacombo.text.documents import Documents, by_chunk
 from dacombo.text.repetition import Boilerplate, judged_rows, originals
@@ -110,7 +110,7 @@ def _reader(
         boilerplate,
         table,
         non_answers(table.codes, settings.tokenizer == "mecab"),
-        list(map(shipped_lexicon, table.codes)) if settings.starter else (),
+        list(map(cached_lexicon, table.codes)) if settings.starter else (),
     )
     for at, (own, sample) in enumerate(zip(found, samples, strict=True)):
         if len(own.keys):

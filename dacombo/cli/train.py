@@ -16,7 +16,7 @@ from dacombo.core.errors import DacomboError
 from dacombo.core.files import user_path
 from dacombo.data.corpora import Benchmark, parse_pairs
 from dacombo.runs.own_files import OwnFiles
-from dacombo.runs.plan import BenchmarkPair, Job, Run, run_name
+from dacombo.runs.plan import CONFIG, BenchmarkPair, Job, Run, run_name
 from dacombo.runs.task import Data
 from dacombo.tables.accounts import describe_account
 from dacombo.tables.readers import existing_file
@@ -63,7 +63,8 @@ def _plan(arguments: Namespace) -> list[Job]:
     parent = user_path(arguments.out or "runs").resolve()
     is_the_run = arguments.out and len(pairs) * len(grid) * len(grid[0]) == 1
     if_taken = "overwrite" if arguments.overwrite else "refuse" if arguments.out else "number"
-    config = Path(arguments.config).stem if arguments.config else None
+    is_named = arguments.config and Path(arguments.config).name != CONFIG  # unlike a run's own
+    config = Path(arguments.config).stem if is_named else None
 
     def run_of(data: Data, settings: Settings) -> Run:
         folder = parent if is_the_run else parent / run_name(data, settings, config, flags)

@@ -1,4 +1,4 @@
-"""A language's files -> its `Lexicon`. That takes up to half a second, so the result is kept."""
+"""A language's files -> its `Lexicon`."""
 
 import hashlib
 from collections import defaultdict
@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from dacombo.config import cache_folder
 from dacombo.core.errors import DacomboError
 from dacombo.core.files import atomic_file
 from dacombo.knowledge import folders
@@ -36,18 +37,19 @@ _HASHTAG_WORDS = 3  # the most that a phrase may have to be known run together, 
 @cache
 def shipped_lexicon(code: str) -> Lexicon:
     """For `UNKNOWN`, the emoji, emoticons and ratings that all languages share."""
-    try:
-        from dacombo.config import cache_folder
+    return Lexicon(_compiled(code))
 
-        kept = cache_folder() / "lexicons" / f"{code}-{_digest(code)}.safetensors"
-    except ImportError:  # an environment that only scores has no cache
-        return Lexicon(_compiled(code))
+
+@cache
+def cached_lexicon(code: str) -> Lexicon:
+    """The same, through the cache folder, as compiling one takes up to half a second."""
+    kept = cache_folder() / "lexicons" / f"{code}-{_digest(code)}.safetensors"
     with suppress(OSError, safetensors.SafetensorError):
         return Lexicon(safetensors.numpy.load(kept.read_bytes()))
-    arrays = _compiled(code)
+    lexicon = shipped_lexicon(code)
     with suppress(OSError, DacomboError), atomic_file(kept) as draft:
-        draft.write_bytes(safetensors.numpy.save(arrays))
-    return Lexicon(arrays)
+        draft.write_bytes(safetensors.numpy.save(dict(lexicon.arrays)))
+    return lexicon
 
 
 def _digest(code: str) -> str:

@@ -91,13 +91,11 @@ def identify(texts: Sequence[str]) -> list[str]:
     by_text = counts @ _capped(by_word).astype(np.float32)
     sample = by_text[:: len(texts) // 5000 + 1].astype(float)
     # Each row is judged under the prior that the other rows give, so none vouches for itself.
-    # A handful of rows says too little for that, and is more likely in a shipped language.
-    least = _STRAY + np.isin(codes, folders.shipped_languages()) / (10 * len(sample) ** 2)
-    chances = softmax(sample + np.log(least))
+    chances = softmax(sample)
     for _ in range(10):
         others = (chances.sum(0) - chances).clip(0)
-        chances = softmax(sample + np.log(others / len(sample) + least))
-    log_prior = np.log((chances.sum(0) - chances.max(0)) / len(sample) + least)
+        chances = softmax(sample + np.log(others / len(sample) + _STRAY))
+    log_prior = np.log((chances.sum(0) - chances.max(0)) / len(sample) + _STRAY)
     return [codes[at] for at in (by_text + log_prior).argmax(1).tolist()]
 
 
