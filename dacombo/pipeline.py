@@ -94,7 +94,9 @@ def train(corpus: Corpus, settings: Settings, observer: Observer | None = None) 
     is_own = ~rows.is_true & ~(sampled & used.distill) & bool(last.teacher)
     logits = as_floats(network(blocks))
     self_influence = (logits - whole.logits(fit, network)) * is_own[:, None]
-    assessment = trainer.assessor.transferred(last.assessment, (logits - self_influence)[sampled])
+    as_if_new = (logits - self_influence)[sampled]
+    as_if_new[sample.is_true] = last.folds.held_out[sample.is_true]
+    assessment = trainer.assessor.transferred(last.assessment, as_if_new)
     model = _with_pool(assemble(to_numpy(network), assessment), corpus, kept, self_influence)
     if note := model.assessment.note:
         logger.warning("Not self-training: %s.", note)

@@ -57,8 +57,7 @@ def test_shares_are_nearer_than_counted_predictions():
     table = pd.DataFrame(model.shares([*texts, *pool, ""], by=["new"] * 500 + ["old"] * 501))
     assert list(table) == ["group", "rows", "class", "share", "low", "high"]
     new, old = table[table["class"] == 1].itertuples()
-    # So large a departure is partly put down to an offset, which this group does not have.
-    assert new.low - 0.05 < truth.mean() < new.high and old.rows == 500
+    assert new.share == pytest.approx(truth.mean(), abs=0.06) and old.rows == 500
     assert old.share == pytest.approx(model.target_prior_[1], abs=0.02)
     assert abs(new.share - truth.mean()) < abs(model.predict(texts).mean() - truth.mean()) / 2
     assert model.shares(texts)[1]["share"] == new.share
