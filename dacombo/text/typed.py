@@ -37,7 +37,8 @@ def clean_all(texts: Sequence[str]) -> list[str]:
     else:
         points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
         if np.count_nonzero(points - np.uint32(0x640) <= 0x12) and _ARABIC_MARKS.search(joined):
-            return _unstretched([_ARABIC_MARKS.sub("", text) for text in cleaned])
+            plain = [text if text.isascii() else _ARABIC_MARKS.sub("", text) for text in cleaned]
+            return _unstretched(plain)
     return _unstretched(cleaned, points)
 
 
