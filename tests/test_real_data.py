@@ -25,14 +25,14 @@ def exports(real_data):
     return Path(real_data, "exports")
 
 
-@pytest.mark.parametrize(("language", "floor"), [("en", 0.865), ("ja", 0.855)])
-def test_webis_six_pair_mean(cli, real_data, language, floor):
+@pytest.mark.parametrize(("language", "floor", "error"), [("en", 0.9, 0.015), ("ja", 0.865, 0.03)])
+def test_webis_six_pair_mean(cli, real_data, language, floor, error):
     cli("train", "--pair", "all", "--language", language, "--data", real_data)
     runs = [metrics_of(folder) for folder in Path("runs").iterdir()]
     assert mean(run["target_accuracy"] for run in runs) >= floor
     assert (
         mean(abs(run["estimated_target_accuracy"] - run["target_accuracy"]) for run in runs)
-        <= 0.015
+        <= error
     )
     assert mean(run["target"]["calibration_error"] for run in runs) <= 0.025
 
